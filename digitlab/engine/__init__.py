@@ -1,0 +1,1 @@
+"""The compiled part of the trainer. Start reading at `backprop.py`."""
