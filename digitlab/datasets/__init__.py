@@ -1,0 +1,1 @@
+"""From a data source to the images that the network is shown."""

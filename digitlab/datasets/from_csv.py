@@ -1,0 +1,32 @@
+"""Reading a folder of CSV files in the style of Kaggle's."""
+
+from pathlib import Path
+
+from digitlab.datasets.part import TEST, TRAIN, Part, listed, role
+from digitlab.datasets.table import Table, inspect
+from digitlab.errors import DigitlabError
+
+
+def find(folder: Path, paths: list[Path]) -> list[Table]:
+    tables = []
+    for path in paths:
+        if path.suffix.lower() in (".csv", ".tsv") and (folder / path).is_file():
+            table = inspect(folder / path, str(path))
+            if isinstance(table, Table):
+                tables.append(table)
+            else:
+                print(f"Leaving out {path}: {table}.")
+    return tables
+
+
+def read(tables: list[Table]) -> dict[str, Part]:
+    roles = [role(table.path.name) or role(table.path.parent.name) or TRAIN for table in tables]
+    if len(tables) > 1 and sorted(roles) != [TEST, TRAIN]:
+        raise DigitlabError(
+            f"data.source holds these labelled tables: {listed([t.name for t in tables])}. "
+            "Keep one, or two with train and test in their names."
+        )
+    return {
+        part: Part(table.name, *table.read()).upright()
+        for part, table in zip(roles, tables, strict=True)
+    }

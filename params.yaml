@@ -1,0 +1,43 @@
+# The defaults are the article's. `digitlab recipe` lists other sets of values, and
+# docs/parameters.md explains each key.
+
+data:
+  source: data/sources/mnist-sample  # a folder of data, or a manifest like data/sources/mnist.yaml
+
+preprocess:
+  size: 7                    # side of the network's input, in pixels
+  threshold: 32              # a pixel is 1 from this grey level up; none keeps grey levels
+  train_per_class: 100       # a count, or all
+  validation_per_class: 100  # a count, or a share such as 10%
+  test_per_class: 100        # a count, or all
+
+train:
+  seed: 0
+  hidden: 19-19              # units in each hidden layer, bias not counted
+  activation: sigmoid        # sigmoid, tanh or relu
+  init: uniform              # uniform (within 1 of zero), or scaled to the layer's size
+  loss: squared_error        # squared_error over sigmoids, or cross_entropy over a softmax
+  label_smoothing: 0         # share of the target that is spread over all classes
+  dropout: 0                 # share of hidden units silenced at each step
+
+  epochs: 30                 # passes over the training images
+  min_steps: 0               # a tiny data set gets more epochs, to reach this many updates
+  batch_size: 1              # images per update
+  shuffle: false             # false takes the classes in turn: 0, 1, ... 9, 0, 1, ...
+  stop_below: none           # stop once one image costs less than this, in the later epochs
+
+  gradient: article          # article updates each layer before passing its error on; or exact
+  optimizer: sgd             # sgd or adamw
+  learning_rate: 0.1
+  momentum: 0                # sgd only
+  weight_decay: 0            # adamw only
+  schedule: constant         # constant, or linear: the rate falls to zero
+  warmup: 0                  # share of the steps over which the rate rises from zero
+
+  rotate: 0                  # these four distort each training image afresh: degrees,
+  stretch: 0                 # share of its width and height,
+  shift: 0                   # share of its side,
+  elastic: 0                 # and a smooth bending, as a share of its side
+
+analyze:
+  errors_per_class: 10       # ranked error images to write for each class; a count, or all
