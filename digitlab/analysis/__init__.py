@@ -1,0 +1,1 @@
+"""What a trained network gets right and wrong, image by image."""

@@ -1,0 +1,61 @@
+"""The numbers behind each chart, as the tables that `dvc plots` draws."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from digitlab.analysis.results import Results
+from digitlab.history import History
+from digitlab.spreadsheet import as_text
+
+POINTS = 300  # more would make `dvc plots diff` slow and its page large
+
+
+def running_mean(costs: NDArray[np.float32]) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    """The mean cost over each of up to `POINTS` stretches, and the step at which each ends."""
+    starts = np.arange(0, len(costs), -(-len(costs) // POINTS))
+    ends = np.append(starts[1:], len(costs))
+    return ends, np.add.reduceat(costs, starts, dtype=float) / (ends - starts)
+
+
+def class_accuracy(results: Results) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    """The classes that have test images, and the share of each that is read correctly."""
+    confusion = results.confusion("test")
+    present = np.flatnonzero(confusion.sum(axis=1))
+    return present, confusion[present, present] / confusion[present].sum(axis=1)
+
+
+def tables(results: Results, history: History) -> dict[str, dict[str, Any]]:
+    names = as_text(results.splits.classes)
+    steps, means = running_mean(history.step_costs)
+    total = len(history.accuracies)
+    epochs = np.unique(np.linspace(0, total - 1, min(total, POINTS)).round().astype(int))
+    class_costs = history.class_costs[epochs]
+    rows, classes = np.nonzero(~np.isnan(class_costs))
+    present, accuracies = class_accuracy(results)
+    labels, predictions = np.indices((len(names), len(names))).reshape(2, -1)
+    return {
+        "cost": {"step": steps, "cost": means},
+        "last_images": {
+            "image": np.arange(1 - len(history.last_costs), 1),
+            "class": names[history.last_labels],
+            "cost": history.last_costs,
+        },
+        "class_cost": {
+            "epoch": epochs[rows] + 1,
+            "series": names[classes],
+            "cost": class_costs[rows, classes],
+        },
+        "accuracy": {
+            "epoch": np.repeat(epochs + 1, 2),
+            "series": np.tile(["train", "validation"], len(epochs)),
+            "accuracy": history.accuracies[epochs].ravel(),
+        },
+        "class_accuracy": {"class": names[present], "accuracy": accuracies},
+        "confusion": {
+            "label": names[labels],
+            "predicted": names[predictions],
+            "count": results.confusion("test").ravel(),
+        },
+    }

@@ -1,0 +1,22 @@
+"""Choose the splits, then downsample and binarize their images."""
+
+from pathlib import Path
+
+from digitlab.datasets.dataset import Dataset
+from digitlab.datasets.preprocess import preprocess
+from digitlab.errors import exit_on_error
+from digitlab.files import staged
+from digitlab.params import PARAMS, Params
+from digitlab.sheets import Card, draw_sheet, in_rows
+
+with exit_on_error(), staged(Path("data")) as data, staged(Path("plots")) as plots:
+    dataset = Dataset.load(Path("data/decoded"))
+    splits = preprocess(dataset, Params.load(PARAMS).preprocess)
+    splits.save(data / "splits")
+
+    cards = [
+        Card([dataset.images[splits.rows[image]], splits.inputs[image]], str(splits.indices[image]))
+        for image in range(min(20, splits.counts[0]))
+    ]
+    title = "The first training images: original beside what the network sees, over the index"
+    draw_sheet(plots / "inputs.png", title, in_rows(cards))

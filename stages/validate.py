@@ -1,0 +1,21 @@
+"""Score every image of every split."""
+
+from pathlib import Path
+
+import numpy as np
+
+from digitlab.analysis.results import Results, headline
+from digitlab.datasets.splits import Splits
+from digitlab.errors import exit_on_error
+from digitlab.files import staged, write_json
+from digitlab.model import MODEL, Model
+from digitlab.spreadsheet import write_csv
+
+with exit_on_error(), staged(Path("data")) as data, staged(Path("metrics")) as metrics:
+    splits = Splits.load(Path("data/splits"))
+    results = Results(splits, Model.load(MODEL).network.scores(splits.inputs))
+    np.save(data / "scores.npy", results.scores)
+    write_csv(data / "predictions.csv", results.table())
+    write_json(metrics / "scores.json", results.summary())
+    write_json(metrics / "costs.json", results.costs())
+    print(headline(results.summary()))
