@@ -1,0 +1,53 @@
+"""The command line's arguments. Each command is a module in `commands/`, imported when chosen."""
+
+from argparse import ArgumentParser
+from importlib import import_module
+from pathlib import Path
+
+from digitlab.errors import exit_on_error
+
+
+def parser() -> ArgumentParser:
+    top = ArgumentParser(
+        prog="digitlab",
+        description="Tools around a digit-reading pipeline. `dvc repro` runs the pipeline itself.",
+    )
+    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str) -> ArgumentParser:
+        return commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
+
+    add = command("recipe", "list the recipes, or write one into params.yaml").add_argument
+    add("name", nargs="?", metavar="NAME", help="article, fast or best")
+
+    add = command("predict", "read pictures of digits").add_argument
+    add("paths", nargs="+", type=Path, metavar="PATH", help="a picture, or a folder of them")
+    add("--model", type=Path, metavar="FILE", help="default: the project's data/model.npz")
+    add("--json", action="store_true", dest="as_json", help="print JSON instead of a table")
+    add("--picture", type=Path, metavar="PNG", help="save what the network saw")
+
+    compare = command("compare", "compare two runs, image by image")
+    add = compare.add_argument
+    add("a", nargs="?", default="HEAD", metavar="A", help="a revision or experiment; default: HEAD")
+    add("b", nargs="?", default="workspace", metavar="B", help="the same; default: workspace")
+    add("--split", choices=["test", "validation"], default="test", help="default: test")
+    add("--picture", type=Path, metavar="PNG", help="save the fixed and the broken images")
+    add("--restore", action="store_true", help="train a run again if DVC's cache lacks its results")
+    add = compare.add_mutually_exclusive_group().add_argument
+    add("--json", action="store_const", const="json", dest="style", help="print JSON")
+    add("--md", action="store_const", const="markdown", dest="style", help="print Markdown")
+
+    add = command("summary", "rank experiments, grouped over their seeds").add_argument
+    add("--csv", type=Path, metavar="FILE", help="save the table")
+    add("--plot", type=Path, metavar="PNG", help="save a chart of accuracy against a parameter")
+    add("--against", metavar="KEY", help="that parameter, if several vary")
+
+    add = command("init", "write a new pipeline project").add_argument
+    add("folder", type=Path, metavar="DIR", help="a new or empty folder")
+    return top
+
+
+def main() -> None:
+    arguments = vars(parser().parse_args())
+    with exit_on_error():
+        import_module(f"digitlab.commands.{arguments.pop('command')}").run(**arguments)

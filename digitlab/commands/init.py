@@ -1,0 +1,45 @@
+"""`digitlab init`"""
+
+import shlex
+import shutil
+import tomllib
+from pathlib import Path
+
+from digitlab.errors import DigitlabError
+from digitlab.files import staged
+from digitlab.project import git
+from digitlab.recipes import DEFAULTS, write_params
+
+LIBRARY = Path(__file__).parent.parent
+PACKED = "_project"  # where a wheel keeps the files that lie beside the library in a project
+
+
+def run(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise DigitlabError(f"{folder} is not an empty folder. Choose a new name.")
+    with staged(folder) as draft:
+        _copy_project(draft)
+        write_params(draft / "params.yaml", DEFAULTS)
+
+        # DVC's experiments build on a commit, and a newcomer's git may not know their name yet.
+        git(draft, "init", "--initial-branch=main")
+        known = git(draft, "var", "GIT_AUTHOR_IDENT", check=False)
+        author = [] if known else ["-c", "user.name=digitlab", "-c", "user.email=digitlab@invalid"]
+        git(draft, "add", "--all")
+        git(draft, *author, "commit", "--message=Start a digitlab project")
+    print(f"Wrote a project. Run it with:\n  cd {shlex.quote(str(folder.resolve()))} && dvc repro")
+
+
+def _copy_project(target: Path) -> None:
+    """The library, and each file that pyproject.toml packs beside it."""
+    source = LIBRARY / PACKED if (LIBRARY / PACKED).is_dir() else LIBRARY.parent
+    settings = tomllib.loads((source / "pyproject.toml").read_text("utf-8"))
+    packed = settings["tool"]["hatch"]["build"]["targets"]["wheel"]["force-include"]
+    skip = shutil.ignore_patterns("__pycache__", PACKED)
+    shutil.copytree(LIBRARY, target / "digitlab", ignore=skip)
+    for name in packed:
+        (target / name).parent.mkdir(parents=True, exist_ok=True)
+        if (source / name).is_dir():
+            shutil.copytree(source / name, target / name, ignore=skip)
+        else:
+            shutil.copy(source / name, target / name)

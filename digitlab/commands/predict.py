@@ -1,0 +1,66 @@
+"""`digitlab predict`"""
+
+import json
+import sys
+from pathlib import Path
+
+from digitlab.commands.output import plain, saving, table
+from digitlab.datasets.listing import contents
+from digitlab.errors import DigitlabError
+from digitlab.model import MODEL, Model
+from digitlab.pictures.suffixes import is_picture
+from digitlab.predict import Prediction, predict_all
+from digitlab.project import find_root
+from digitlab.sheets import Card, draw_sheet, in_rows, name_of
+
+SHOWN_SCORES = 3
+
+
+def run(paths: list[Path], model: Path | None, as_json: bool, picture: Path | None) -> None:
+    loaded = Model.load(model or find_root() / MODEL)
+    files, problems = [], []
+    for path in paths:
+        found = [path / p for p in contents(path) if is_picture(p)] if path.is_dir() else [path]
+        files += found
+        problems += [] if found else [f"{path}: it holds no pictures"]
+    if picture and picture.resolve() in map(Path.resolve, files):
+        raise DigitlabError(f"--picture would overwrite {picture}, which is a picture to read.")
+    answers = predict_all(files, loaded)
+    predictions = [answer for answer in answers if isinstance(answer, Prediction)]
+    problems += [str(answer) for answer in answers if not isinstance(answer, Prediction)]
+
+    if as_json:
+        print(json.dumps([_record(prediction) for prediction in predictions], indent=2))
+    elif predictions:
+        print(table(["picture", "class", "highest scores"], [_row(p) for p in predictions]))
+    print(
+        f"This model read {loaded.test_accuracy:.1%} of its {loaded.test_images:,} test images "
+        "correctly."
+        + " `digitlab recipe` lists ways to train another."
+        * (loaded.test_accuracy < 0.9),
+        file=sys.stderr if as_json else sys.stdout,
+    )
+    if picture:
+        with saving(picture, ".png") as draft:
+            cards = [_card(prediction, loaded.classes) for prediction in predictions]
+            draw_sheet(
+                draft, "Each picture as prepared, beside what the network saw", in_rows(cards)
+            )
+    if problems:
+        sys.exit("\n".join(f"error: {plain(problem)}" for problem in problems))
+
+
+def _record(prediction: Prediction) -> dict[str, object]:
+    scores = {name: round(score, 6) for name, score in prediction.scores.items()}
+    return {"path": str(prediction.path), "predicted": prediction.predicted, "scores": scores}
+
+
+def _row(prediction: Prediction) -> tuple[Path, str, str]:
+    ranked = sorted(prediction.scores.items(), key=lambda item: -item[1])[:SHOWN_SCORES]
+    scores = "   ".join(f"{name}: {score:.3f}" for name, score in ranked)
+    return prediction.path, prediction.predicted, scores
+
+
+def _card(prediction: Prediction, classes: list[str]) -> Card:
+    answer = name_of(classes, classes.index(prediction.predicted))
+    return Card([prediction.image, prediction.input], f"{answer}: {prediction.path.name}")

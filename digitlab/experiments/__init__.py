@@ -1,0 +1,1 @@
+"""Runs of the pipeline, as git and DVC record them."""

@@ -1,0 +1,88 @@
+"""What changed between two runs' predictions, and whether that is more than chance."""
+
+import math
+from dataclasses import dataclass
+
+import pandas as pd
+
+from digitlab.analysis.results import Z95
+from digitlab.errors import DigitlabError
+
+SIGNIFICANCE = 0.05
+
+
+@dataclass(frozen=True)
+class Comparison:
+    split: str
+    shared: int
+    fixed: pd.DataFrame  # wrong in the first run and right in the second
+    broken: pd.DataFrame
+    still_wrong: int
+    other_answers: int
+    notes: list[str]
+
+    @property
+    def accuracies(self) -> list[float]:
+        both_right = self.shared - len(self.fixed) - len(self.broken) - self.still_wrong
+        return [(both_right + len(only)) / self.shared for only in (self.broken, self.fixed)]
+
+    @property
+    def difference(self) -> float:
+        return (len(self.fixed) - len(self.broken)) / self.shared
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """Bonett and Price's 95% interval for paired shares: Wald's, with one more of each kind."""
+        fixed, broken = ((len(kind) + 1) / (self.shared + 2) for kind in (self.fixed, self.broken))
+        reach = Z95 * math.sqrt((fixed + broken - (fixed - broken) ** 2) / (self.shared + 2))
+        return max(-1, fixed - broken - reach), min(1, fixed - broken + reach)
+
+    @property
+    def p_value(self) -> float:
+        return mcnemar(len(self.fixed), len(self.broken))
+
+    def verdict(self, a: str, b: str) -> str:
+        if not self.other_answers and not len(self.fixed) + len(self.broken):
+            return "Nothing changed: both runs give the same answer for every image."
+        if self.p_value >= SIGNIFICANCE:
+            finding = "Neither model is clearly better: chance alone could give this difference."
+        else:
+            word = "better" if self.difference > 0 else "worse"
+            finding = f"{b} is {word} than {a}, by more than chance would explain."
+        return f"{finding}\nThat is about these two models. Judging a setting takes several seeds."
+
+
+def mcnemar(fixed: int, broken: int) -> float:
+    """The chance that fair coin tosses split at least this unevenly, computed in whole numbers."""
+    tosses, ways, total = fixed + broken, 1, 0
+    for heads in range(min(fixed, broken) + 1):
+        total += ways
+        ways = ways * (tosses - heads) // (heads + 1)
+    return min(1.0, 2 * total / (1 << tosses))
+
+
+def compare(a: pd.DataFrame, b: pd.DataFrame, split: str) -> Comparison:
+    """Join two tables of id, label and prediction. Copies of one image pair off in order."""
+    a, b = (table.assign(copy=table.groupby("id").cumcount()) for table in (a, b))
+    both = a.merge(b, on=["id", "copy"], suffixes=("_a", "_b"))
+    if both.empty:
+        raise DigitlabError(f"the runs share no {split} images, so they cannot be compared.")
+
+    notes = []
+    if not len(a) == len(b) == len(both):
+        notes.append(
+            f"The runs have {len(a):,} and {len(b):,} {split} images, "
+            f"and are compared on the {len(both):,} that they share."
+        )
+    if relabelled := int((both["label_a"] != both["label_b"]).sum()):
+        notes.append(f"{relabelled:,} labels differ. Each run is judged by its own.")
+    right_a, right_b = (both[f"label_{run}"] == both[f"predicted_{run}"] for run in "ab")
+    return Comparison(
+        split=split,
+        shared=len(both),
+        fixed=both[~right_a & right_b],
+        broken=both[right_a & ~right_b],
+        still_wrong=int((~right_a & ~right_b).sum()),
+        other_answers=int((both["predicted_a"] != both["predicted_b"]).sum()),
+        notes=notes,
+    )

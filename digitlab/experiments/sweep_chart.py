@@ -1,0 +1,49 @@
+"""A chart of accuracy against one swept parameter."""
+
+from pathlib import Path
+from statistics import fmean, stdev
+
+from matplotlib.ticker import NullLocator, PercentFormatter
+
+from digitlab.errors import DigitlabError
+from digitlab.experiments.groups import RANKED_SPLITS, Group
+from digitlab.figure import chart
+
+
+def draw_sweep(path: Path, groups: list[Group], keys: list[str], against: str | None) -> None:
+    """Groups that also differ in other `keys` get a line each, and are never averaged."""
+    if not keys:
+        raise DigitlabError("no parameter but the seed varies, so there is nothing to plot.")
+    against = against or (keys[0] if len(keys) == 1 else None)
+    if against not in keys:
+        raise DigitlabError(f"choose the chart's axis with --against and one of {', '.join(keys)}.")
+
+    values = list({group.settings.get(against, "") for group in groups})
+    numeric = all(type(value) in (int, float) for value in values)
+    values.sort(key=lambda value: value if numeric else (len(str(value)), str(value)))
+    places = dict(zip(values, values if numeric else range(len(values)), strict=True))
+    lines: dict[str, list[Group]] = {}
+    for group in sorted(groups, key=lambda group: places[group.settings.get(against, "")]):
+        others = (f"{key}={group.settings.get(key)}" for key in keys if key != against)
+        lines.setdefault(", ".join(others), []).append(group)
+
+    with chart(path, "Accuracy: mean and standard deviation over seeds", against, "") as axes:
+        for number, (name, line) in enumerate(lines.items()):
+            for split, style in zip(RANKED_SPLITS, ("o-", "s:"), strict=True):
+                samples = [group.accuracies(split) for group in line]
+                axes.errorbar(
+                    [places[group.settings.get(against, "")] for group in line],
+                    [fmean(sample) for sample in samples],
+                    [stdev(sample) if len(sample) > 1 else 0 for sample in samples],
+                    fmt=style,
+                    color=f"C{number}",
+                    capsize=3,
+                    markersize=4,
+                    label=f"{split} {name}",
+                )
+        if numeric and 0 < 10 * values[0] <= values[-1]:
+            axes.set_xscale("log")
+            axes.xaxis.set_minor_locator(NullLocator())
+        axes.set_xticks(list(places.values()), list(map(str, values)))
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.legend(fontsize=8)

@@ -1,0 +1,62 @@
+"""Reading pictures with a trained model.
+
+from digitlab.predict import predict
+print(predict("seven.jpg").predicted)
+"""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from digitlab.model import MODEL, Model
+from digitlab.pictures.fitting import fit
+from digitlab.pictures.opening import THREADS, PictureError, open_picture
+from digitlab.pictures.shrinking import shrink
+from digitlab.project import find_root
+
+
+@dataclass(frozen=True)
+class Prediction:
+    path: Path
+    predicted: str
+    scores: dict[str, float]  # by class name
+    image: NDArray[np.uint8]  # the picture in the form of the training images...
+    input: NDArray[np.uint8]  # ...and what the network saw of that
+
+
+def predict(picture: str | Path, model: str | Path | None = None) -> Prediction:
+    """Read one picture, by default with the project's model. A bad one raises `PictureError`."""
+    [answer] = predict_all([Path(picture)], Model.load(Path(model or find_root() / MODEL)))
+    if isinstance(answer, PictureError):
+        raise answer
+    return answer
+
+
+def predict_all(paths: Sequence[Path], model: Model) -> list[Prediction | PictureError]:
+    """Read many pictures. A bad one gives an error in its place, and does not stop the others."""
+
+    def prepare(path: Path) -> NDArray[np.uint8] | PictureError:
+        try:
+            return fit(open_picture(path), model.form)
+        except PictureError as error:
+            return PictureError(f"{path}: {error}")
+
+    with ThreadPoolExecutor(THREADS) as pool:
+        prepared = list(pool.map(prepare, paths))
+    answers: dict[int, Prediction | PictureError] = {
+        number: error for number, error in enumerate(prepared) if isinstance(error, PictureError)
+    }
+    if good := [number for number in range(len(paths)) if number not in answers]:
+        images = np.array([prepared[number] for number in good])
+        inputs = shrink(images, model.size, model.threshold)
+        for number, image, seen, scores in zip(
+            good, images, inputs, model.network.scores(inputs), strict=True
+        ):
+            named = dict(zip(model.classes, scores.tolist(), strict=True))
+            best = model.classes[scores.argmax()]
+            answers[number] = Prediction(paths[number], best, named, image, seen)
+    return [answers[number] for number in range(len(paths))]
