@@ -80,7 +80,7 @@ FAST = _changed(
 )
 BEST = _changed(
     FAST,
-    preprocess={"size": 20},
+    preprocess={"size": 28},
     train={
         "hidden": "1024-512",
         "epochs": 80,

@@ -45,9 +45,7 @@ def _cost(axes: Axes, history: History) -> None:
     size = 1.5 if len(steps) > 3000 else 4
     axes.plot(steps + 1, costs[steps], ".", color=PALE, markersize=size, mew=0, label=label)
     axes.plot(*running_mean(costs), color=BLUE, label="running mean")
-    axes.set_ylim(
-        0, 1.25 * np.quantile(costs[steps], 0.9995)
-    )  # the very first steps can be far off
+    axes.set_ylim(0, 1.25 * np.quantile(costs[steps], 0.9995))  # the first few lie far off
     axes.legend(loc="upper right", ncols=2, markerscale=8 / size)
 
 

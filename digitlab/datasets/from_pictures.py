@@ -1,6 +1,7 @@
 """Reading pictures that are sorted into one folder per class."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,8 @@ from digitlab.datasets.dataset import image_id
 from digitlab.datasets.part import TEST, TRAIN, Part, listed, role
 from digitlab.errors import DigitlabError
 from digitlab.pictures.fitting import fit
-from digitlab.pictures.form import MNIST_FORM, Form, looks_handwritten
+from digitlab.pictures.form import MNIST_FORM, Form
+from digitlab.pictures.ink import is_marks_on_paper
 from digitlab.pictures.opening import THREADS, PictureError, open_picture
 
 NOTES = {".txt", ".md"}
@@ -40,7 +42,7 @@ def read(
             bar = tqdm(pool.map(load, chosen), total=len(chosen), unit="picture", delay=1)
             results = list(bar)
             if bad := [result for result in results if isinstance(result, str)]:
-                raise DigitlabError(f"fix or remove these files. {listed(bad, 20)}.")
+                raise DigitlabError("fix or remove these files:\n  " + "\n  ".join(bad))
             images, ids = zip(*results, strict=True)
             parts[part] = Part(
                 name=f"the folder {roots[part]}" if len(roots) > 1 else "data.source",
@@ -88,10 +90,8 @@ def _class_files(folder: Path, paths: list[Path], root: Path) -> list[Path]:
 
 
 def _guess_handwriting(pictures: list[Path]) -> bool:
-    fitted = []
+    votes = []
     for path in pictures[:: max(1, len(pictures) // SAMPLE)]:
-        try:
-            fitted.append(fit(open_picture(path), MNIST_FORM))
-        except PictureError:
-            continue  # reported with all the others, once the form is known
-    return bool(fitted) and looks_handwritten(np.array(fitted))
+        with suppress(PictureError):  # reported with all the others, once the form is known
+            votes.append(is_marks_on_paper(open_picture(path)))
+    return 2 * sum(votes) >= len(votes)

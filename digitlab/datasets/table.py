@@ -152,8 +152,9 @@ def _is_header(row: list[str]) -> bool:
     """Whether the cells are mostly words, or count upwards as column numbers do."""
     if sum(not NUMBER.fullmatch(cell) for cell in row) > len(row) / 2:
         return True
-    middle = row[2:-1]
-    return any(middle == [str(start + n) for n in range(len(middle))] for start in range(4))
+    middle = row[1:-1]
+    counting = ([str(start + n) for n in range(len(middle))] for start in (0, 1, 2))
+    return len(row) >= FEWEST_CELLS and middle in counting
 
 
 def _grey_level(cell: str) -> int:

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from digitlab.pictures.form import Form, placement
-from digitlab.pictures.ink import dark_on_light, grain, ink_share, resized, without_padding
+from digitlab.pictures.ink import dark_on_light, ink_share, resized, without_padding
 from digitlab.pictures.opening import Grey, PictureError
 from digitlab.pictures.strokes import bounds, character, length, pen_width, without_lines
 
@@ -45,19 +45,23 @@ def _writing(grey: Grey) -> Grey:
     if max(grey.shape) > 100:
         grey = ndimage.uniform_filter(grey, 2 + (max(grey.shape) > 300))  # calms a camera's noise
 
-    # The first look allows for the fattest strokes and the darkest marks. The second knows the
-    # pen and its ink, so it is fooled less by shadows and keeps more of a faint stroke.
+    # The first look allows for the fattest strokes and the darkest marks. Later ones know the
+    # pen and its ink, so they are fooled less by shadows and keep more of a faint stroke.
     span, level = max(grey.shape) // 3 + 1, None
-    for _ in range(2):
-        share = ink_share(grey, span)
-        floor = max(FAINTEST, 4 * grain(share))
+    narrow = max(grey.shape) > 2 * min(grey.shape)  # a 1, cropped so tightly that it is all edge
+    for _ in range(3):
+        share, noise = ink_share(grey, span, up_to_edges=narrow or level is not None)
+        floor = max(FAINTEST, 4 * noise)
         threshold = max(floor, 0.25 * share.max() if level is None else 0.35 * level)
         marks = share > threshold
         if not marks.any():
             raise PictureError(BLANK)
         strokes = character(without_lines(marks))
-        level = float(np.percentile(share[strokes], 80))
-        span = min(span, round(5 * pen_width(strokes)) + 5)
+        needed = round(5 * pen_width(strokes)) + 5
+        settled = level is not None and needed > 0.7 * span
+        span, level = min(span, needed), float(np.percentile(share[strokes], 80))
+        if settled:
+            break
 
     box = bounds(strokes)
     assert level is not None

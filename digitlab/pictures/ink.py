@@ -15,10 +15,21 @@ def resized(image: Grey, shape: Iterable[float], smoothly: bool = True) -> Grey:
     return np.asarray(Image.fromarray(image).resize((width, height), method))
 
 
+def _corner(grey: Grey) -> float:
+    """The grey level of a typical corner."""
+    return float(np.sort(grey[[0, 0, -1, -1], [0, -1, 0, -1]])[1:3].mean())
+
+
+def _middle(grey: Grey) -> Grey:
+    top, left = (side // 5 for side in grey.shape)
+    return grey[top : len(grey) - top, left : grey.shape[1] - left]
+
+
 def without_padding(grey: Grey) -> Grey:
     """Cut off any flat margin that surrounds a sheet of another shade."""
-    differs = np.abs(grey - np.median(grey[[0, 0, -1, -1], [0, -1, 0, -1]])) > 8
-    if not differs.any():
+    distance = np.abs(grey - _corner(grey))
+    differs = distance > 8
+    if not differs.any() or np.sum(distance <= 1.5) <= np.sum(~differs) / 2:  # no flat margin
         return grey
     across, down = differs.sum(axis=1), differs.sum(axis=0)
     rows, columns = np.flatnonzero(across > across.max() / 2), np.flatnonzero(down > down.max() / 2)
@@ -30,12 +41,15 @@ def without_padding(grey: Grey) -> Grey:
     if differs[box].size > 0.95 * grey.size or differs[box].sum() < 0.9 * differs.sum():
         return grey
     # A fat, straight stroke is a filled rectangle too, but has nothing written on it.
-    core = sheet[len(sheet) // 5 : -len(sheet) // 5, sheet.shape[1] // 5 : -sheet.shape[1] // 5]
-    return without_padding(sheet) if np.ptp(core) > 20 else grey
+    return without_padding(sheet) if np.ptp(_middle(sheet)) > 20 else grey
 
 
 def dark_on_light(grey: Grey) -> Grey:
     """Invert the picture if its marks are lighter than their surroundings."""
+    # Light ink needs dark corners, and a background in the middle that is near the darkest tone.
+    middle = np.percentile(_middle(grey), 30)
+    if _corner(grey) >= grey.max() - 0.1 * np.ptp(grey) or middle > grey.min() + 0.5 * np.ptp(grey):
+        return grey
     scale = 16 / max(grey.shape)
     small = resized(grey, (max(3, side * scale) for side in grey.shape))
     around = resized(ndimage.median_filter(small, 11, mode="mirror"), grey.shape)
@@ -46,16 +60,29 @@ def dark_on_light(grey: Grey) -> Grey:
     return grey.max() + grey.min() - grey if light > 1.5 * dark else grey
 
 
-def ink_share(grey: Grey, span: int) -> Grey:
-    """How much of the paper's light each pixel takes away, in marks narrower than `span`.
+def ink_share(grey: Grey, span: int, up_to_edges: bool) -> tuple[Grey, float]:
+    """How much of the paper's light each pixel takes away, and how much of that is mere noise.
 
-    Closing paints over narrow dark marks and keeps wide ones, so it shows the bare, shaded paper.
+    Closing paints over dark marks narrower than `span` and keeps wide ones, so it shows the bare,
+    shaded paper. Unless `up_to_edges` is set, a dark edge is taken for the start of a wide shadow.
     """
-    paper = ndimage.grey_closing(grey, span)
+    margin = 0 if up_to_edges else span // 2
+    paper = ndimage.grey_closing(np.pad(grey, margin, "edge"), span)
+    paper = paper[margin:, margin:][: len(grey), : grey.shape[1]]
     share = (paper - grey) / np.maximum(paper, 0.3 * paper.max() + 1)
-    return np.asarray(share - np.median(share[::2, ::2]), np.float32)
+    # Even in a tight crop, the lightest third is paper. For normal noise, these two lie 1.28 and
+    # 0.52 standard deviations below its mean.
+    lightest, light = np.percentile(share[::2, ::2], [10, 30])
+    noise = min(float(light - lightest) / 0.76, 0.1)
+    on_paper = paper >= 0.55 * np.median(_middle(paper))  # and not on the table under it
+    return np.asarray((share - (light + 0.52 * noise)) * on_paper, np.float32), noise
 
 
-def grain(share: Grey) -> float:
-    """The paper's noise. Only the light side of it is measured, which no ink can be part of."""
-    return float(-np.percentile(share[::2, ::2], 16))
+def is_marks_on_paper(grey: Grey) -> bool:
+    """Whether this may be writing. Other things are busy, and also hold large, sharp shapes."""
+    grey = dark_on_light(without_padding(grey))
+    paper = ndimage.grey_closing(grey, max(grey.shape) // 4 + 1)
+    marks = paper - grey - np.median(paper - grey)
+    coarse = resized(paper, (24, 24), smoothly=False)
+    sharpest = max(np.abs(np.diff(coarse, axis=axis)).max() for axis in (0, 1))
+    return bool(np.mean(marks > marks.max() / 4) < 0.1 or sharpest < 0.14 * marks.max())

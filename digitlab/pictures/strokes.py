@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 Mask = NDArray[np.bool_]
-Box = tuple[slice, slice]
+Box = tuple[slice, ...]
 TOUCHING = np.ones((3, 3))  # pixels that meet at a corner are connected
 
 
@@ -26,47 +26,54 @@ def pen_width(mask: Mask) -> float:
 
 
 def without_lines(mask: Mask) -> Mask:
-    """Remove a form's edges and a page's ruling, if something is left that stands on its own."""
-    box = bounds(mask)
-    for region, is_frame in ((slice(None), slice(None)), False), (box, True):
-        part = mask[region]
-        rows, columns = _ruled(part), _ruled(part.T)
-        if is_frame and not all(_at_both_ends(lines) for lines in (rows, columns)):
-            continue
-        if not rows.any() and not columns.any():
-            continue
-        rest = part & ~rows[:, None] & ~columns
-        if not rest.any():
-            continue
-        # Mend the strokes that crossed a line.
-        rest |= part & (_bridge(rest, rows) | _bridge(rest.T, columns).T)
+    """Remove a form's edges, a page's ruling or a printed box, if a character is left."""
+    # Lines from one side of the picture to the other. An upright one in the middle is a 1.
+    rest = _rub_out(mask, _ruled(mask, 0.9), _ruled(mask.T, 0.9) & _ends(mask.shape[1], 3))
+    if rest is not None:
         main = character(rest)
-        tall, _ = bounds(main)
-        reaches_out = main[[0, -1]].any() or main[:, [0, -1]].any()  # so the crop is just tight
-        joined = (ndimage.maximum_filter(main, 3) & part & ~rest).any()
-        if tall.stop - tall.start > len(part) / (4 if joined else 12) and not (
-            reaches_out and joined
-        ):
+        joined = (ndimage.maximum_filter(main, 3) & mask & ~rest).any()
+        # In a tight crop, the bar of a 7 runs from side to side too.
+        tight = joined and (main[[0, -1]].any() or main[:, [0, -1]].any())
+        if not tight and _height(main) > len(mask) / (4 if joined else 12):
+            return rest
+
+    box = bounds(mask)
+    rows, columns = (_ruled(side, 0.8) & _ends(len(side), 6) for side in (mask[box], mask[box].T))
+    halves = [half for lines in (rows, columns) for half in np.array_split(lines, 2)]
+    if all(half.any() and half.mean() < 0.25 for half in halves):  # four thin sides
+        inside = _rub_out(mask[box], rows, columns)
+        if inside is not None and _height(character(inside)) > len(inside) / 6:
             mask = np.zeros_like(mask)
-            mask[region] = rest
-            return mask
+            mask[box] = inside
     return mask
 
 
-def _ruled(mask: Mask) -> Mask:
-    """The rows that hold a line from one side to the other, be it slightly askew."""
+def _height(mask: Mask) -> int:
+    return length(bounds(mask)[:1])
+
+
+def _ends(count: int, parts: int) -> Mask:
+    """The first and the last of so many parts of a line."""
+    return np.minimum(np.arange(count), np.arange(count)[::-1]) < count / parts
+
+
+def _rub_out(mask: Mask, rows: Mask, columns: Mask) -> Mask | None:
+    """What is left without these lines, or None if that is everything or nothing."""
+    rest = mask & ~rows[:, None] & ~columns
+    if not rest.any() or not (rows.any() or columns.any()):
+        return None
+    return rest | mask & (_bridge(rest, rows) | _bridge(rest.T, columns).T)
+
+
+def _ruled(mask: Mask, share: float) -> Mask:
+    """The rows that hold a line across this share of the width, be it slightly askew."""
     reach = 2 * (mask.shape[1] // 50) + 3
-    rows = ndimage.maximum_filter1d(mask, reach, axis=0).mean(axis=1) > 0.9
+    rows = ndimage.maximum_filter1d(mask, reach, axis=0).mean(axis=1) > share
     return np.asarray(ndimage.maximum_filter1d(rows, reach - 2) & mask.any(axis=1))
 
 
-def _at_both_ends(lines: Mask) -> bool:
-    end = len(lines) // 10 + 1
-    return bool(lines[:end].any() and lines[-end:].any() and lines.mean() < 0.5)
-
-
 def _bridge(mask: Mask, rows: Mask) -> Mask:
-    """Within each band of rows, the columns that have ink on both sides of it."""
+    """Within each band of rows, the columns that have ink on both sides: a stroke crossed there."""
     bridges = np.zeros_like(mask)
     for (band,) in ndimage.find_objects(ndimage.label(rows)[0]):
         if band.start > 0 and band.stop < len(mask):
@@ -103,7 +110,7 @@ def character(mask: Mask) -> Mask:
         size = length(bounds(group))
         joins = np.zeros(count, bool)
         # A stroke may stand well apart, like the roof of a 5. A crumb must almost touch.
-        for gap, shortest in (0.3, 0.22), (0.07, 0):
+        for gap, shortest in (0.36, 0.22), (0.07, 0):
             near = ndimage.maximum_filter(group, 2 * round(gap * size + 0.5) + 1)
             joins |= (np.bincount(which, near[y, x]) > 0) & (lengths >= shortest * size)
         if not (joins & eligible & ~kept).any():
