@@ -37,7 +37,7 @@ def tanh(z: Real) -> tuple[Real, Real]:
 
 @kernel
 def relu(z: Real) -> tuple[Real, Real]:
-    return (z, ONE) if z > ZERO else (ZERO, ZERO)
+    return max(z, ZERO), np.float32(z > ZERO)
 
 
 @kernel

@@ -108,9 +108,9 @@ wide_strips, half_strips, narrow_strips = strips(4 * LANES), strips(2 * LANES), 
 @kernel
 def add_product(out: View, a: View, b: View, add: bool, desk: Desk) -> None:
     """Write or add a @ b to `out`, for a `b` of at most `STRIP_ROWS` rows."""
-    # BLAS does more work per second, and listing an entry costs as much as a dozen columns.
+    # The densest `a` worth skipping through, as measured: listing pays off over many columns.
     small = min(len(a), len(b)) <= FEW or b.size <= SMALL
-    share = 1.0 if small else 0.7 - 16 / b.shape[1]
+    share = 1.0 if small else 0.6 - 20 / b.shape[1]
     if list_non_zeros(a, int(share * a.size), desk):
         column = wide_strips(out, b, 0, add, desk)
         narrow_strips(out, b, half_strips(out, b, column, add, desk), add, desk)

@@ -1,0 +1,18 @@
+"""Run all benchmarks, or the named ones. Each prints the tables that the docs hold."""
+
+import os
+import sys
+
+from benchmarks import accuracy, handwriting, labels, pipeline, training, whole_stage
+
+BENCHMARKS = [
+    *(training.training, training.shapes, whole_stage.fast, whole_stage.best),
+    *(accuracy.recipes, accuracy.ladder, accuracy.fashion, labels.labels, labels.clean_labels),
+    *(handwriting.handwriting, pipeline.overhead, pipeline.scale, pipeline.inputs),
+]
+by_name = {benchmark.__name__: benchmark for benchmark in BENCHMARKS}
+if unknown := set(sys.argv[1:]) - set(by_name):
+    sys.exit(f"There is no benchmark {min(unknown)}. Choose from: {' '.join(by_name)}")
+os.environ["DVC_NO_ANALYTICS"] = "1"
+for name in sys.argv[1:] or by_name:
+    by_name[name]()

@@ -1,0 +1,113 @@
+"""What the benchmarks share: data, a scratch project, timing and tables."""
+
+import json
+import os
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory, mkdtemp
+from time import perf_counter
+
+import numpy as np
+from tabulate import tabulate
+
+from digitlab.datasets.collect import collect
+from digitlab.datasets.decode import decode
+from digitlab.datasets.preprocess import preprocess
+from digitlab.params import Preprocess, Train
+from digitlab.recipes import read_params, write_params
+from digitlab.training import Trainer
+
+ROOT = Path(__file__).parent.parent
+PEERS = os.environ.get("PEERS_PYTHON", str(ROOT / ".venv-peers/bin/python"))
+SOURCES = {
+    "sample": str(ROOT / "data/sources/mnist-sample"),
+    "MNIST": os.environ.get("MNIST", str(ROOT / "data/sources/mnist.yaml")),
+    "Fashion-MNIST": os.environ.get("FASHION", str(ROOT / "data/sources/fashion-mnist.yaml")),
+}
+SCRATCH = TemporaryDirectory(prefix="digitlab-benchmark-")
+
+
+def scratch():
+    return Path(mkdtemp(dir=SCRATCH.name))
+
+
+@cache
+def dataset(name):
+    raw = scratch() / "raw"
+    collect(Path(SOURCES[name]), raw)
+    return decode(raw)
+
+
+def changed(recipe, **changes):
+    """A recipe with other values. No key is in both of its sections."""
+    return {
+        section: values | {key: value for key, value in changes.items() if key in values}
+        for section, values in recipe.items()
+    }
+
+
+def splits_of(data, recipe):
+    return preprocess(data, Preprocess(**recipe["preprocess"]))
+
+
+def trained(splits, recipe, seed=0):
+    trainer = Trainer(Train(**recipe["train"], seed=seed), *splits.examples("train"), 10)
+    for _ in trainer.run():
+        pass
+    return trainer.network
+
+
+def run(*command, cwd=ROOT):
+    """The seconds that a command takes, and what it prints."""
+    start = perf_counter()
+    done = subprocess.run([*map(str, command)], cwd=cwd, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"{command} failed:\n{done.stdout}{done.stderr}")
+    return perf_counter() - start, done.stdout
+
+
+def peer(module, *arguments):
+    python = sys.executable if module == "with_digitlab" else PEERS
+    seconds, output = run(python, "-m", f"benchmarks.peers.{module}", *arguments)
+    return seconds, json.loads(output.splitlines()[-1])
+
+
+def save_work(splits, recipe):
+    """A folder that the scripts in peers/ read."""
+    folder = scratch()
+    (folder / "train.json").write_text(json.dumps(recipe["train"]))
+    for prefix, split in ("", "train"), ("test_", "test"):
+        for name, array in zip(("inputs", "labels"), splits.examples(split), strict=True):
+            np.save(folder / f"{prefix}{name}", array)
+    return folder
+
+
+def new_project(source=None, recipe=None):
+    folder = scratch()
+    run("digitlab", "init", folder)
+    data = {"data": {"source": source}} if source else {}
+    write_params(folder / "params.yaml", data | (recipe or {}))
+    return folder
+
+
+def set_seed(project, seed):
+    path = project / "params.yaml"
+    write_params(path, {"train": dict(read_params(path)["train"]) | {"seed": seed}})
+
+
+def spread(seconds):
+    """The median, and the range if there is one."""
+    ends = f" ({min(seconds):.3g}-{max(seconds):.3g})" * (len(seconds) > 1)
+    return f"{median(seconds):.3g} s{ends}"
+
+
+def percent(values):
+    deviation = f" ± {100 * np.std(values, ddof=1):.2f}" if len(values) > 1 else ""
+    return f"{np.mean(values):.2%}{deviation}"
+
+
+def show(title, header, rows):
+    print(f"\n{title}\n\n{tabulate(rows, header, 'github', disable_numparse=True)}", flush=True)

@@ -1,0 +1,36 @@
+"""How well the `best` model reads each kind of picture, made from test digits.
+
+MODEL names a model that is already trained, and PICTURES a folder of real <label>_<n>.png files.
+"""
+
+import os
+from pathlib import Path
+
+from benchmarks.common import SOURCES, dataset, new_project, run, scratch, show
+from benchmarks.pictures import KINDS, save
+from digitlab.model import MODEL, Model
+from digitlab.predict import predict_all
+from digitlab.recipes import BEST
+
+COUNT = 300
+
+
+def handwriting():
+    if not (path := os.environ.get("MODEL")):
+        project = new_project(SOURCES["MNIST"], BEST)
+        run("dvc", "repro", "train", cwd=project)
+        path = project / MODEL
+    model, data = Model.load(Path(path)), dataset("MNIST")
+    chosen = slice(0, None, 10_000 // COUNT)
+    digits, labels = (each[data.for_test][chosen][:COUNT] for each in (data.images, data.labels))
+
+    def row(kind, paths, labels):
+        answers = (getattr(answer, "predicted", None) for answer in predict_all(paths, model))
+        right = sum(answer == str(label) for answer, label in zip(answers, labels, strict=True))
+        return kind, f"{right} of {len(paths)}", f"{right / len(paths):.1%}"
+
+    rows = [row(kind, save(kind, digits, scratch()), labels) for kind in KINDS]
+    if folder := os.environ.get("PICTURES"):
+        paths = sorted(Path(folder).rglob("*.png"))
+        rows.append(row("real pictures", paths, [path.name[0] for path in paths]))
+    show("Pictures read correctly", ["Kind", "Correct", ""], rows)

@@ -1,0 +1,32 @@
+"""Write the PyTorch numbers that tests/test_training.py checks each optimiser against.
+
+.venv-peers/bin/python -m benchmarks.peers.optimiser_steps tests/data/pytorch-steps.npz
+"""
+
+import sys
+
+import numpy as np
+import torch
+
+generator = np.random.default_rng(0)
+inputs = generator.integers(0, 256, (10, 3, 3), np.uint8)
+labels = generator.integers(0, 3, 10)
+start = [generator.uniform(-1, 1, shape).astype(np.float32) for shape in ((10, 5), (6, 3))]
+arrays = {"inputs": inputs, "labels": labels, "start_0": start[0], "start_1": start[1]}
+
+OPTIMISERS = {
+    "sgd": lambda weights: torch.optim.SGD(weights, 0.05),
+    "momentum": lambda weights: torch.optim.SGD(weights, 0.05, momentum=0.9),
+    "adamw": lambda weights: torch.optim.AdamW(weights, 0.05, weight_decay=0.1),
+}
+for name, make in OPTIMISERS.items():
+    low, top = weights = [torch.tensor(matrix, requires_grad=True) for matrix in start]
+    optimiser = make(weights)
+    for batch in torch.arange(10).split(4) * 2:  # two epochs, each of 4, 4 and 2 images
+        x, y = torch.tensor(inputs).flatten(1)[batch] / 255, torch.tensor(labels)[batch]
+        z = (x @ low[:-1] + low[-1]).tanh() @ top[:-1] + top[-1]
+        optimiser.zero_grad()
+        torch.nn.functional.cross_entropy(z, y, label_smoothing=0.1).backward()
+        optimiser.step()
+    arrays |= {f"{name}_{depth}": matrix.detach().numpy() for depth, matrix in enumerate(weights)}
+np.savez(sys.argv[1], **arrays)

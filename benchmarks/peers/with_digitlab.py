@@ -1,0 +1,17 @@
+"""digitlab's trainer, measured in the same way as its peers."""
+
+from benchmarks.peers import work
+from digitlab.network import Network
+from digitlab.params import Train
+from digitlab.training import Trainer
+
+
+def train(seed: int) -> Network:
+    params = Train(**vars(work.params) | {"seed": seed})
+    trainer = Trainer(params, work.inputs, work.labels, work.classes)
+    for _ in trainer.run():
+        pass
+    return trainer.network
+
+
+work.measure(train, lambda network: network.scores(work.test_inputs).argmax(1))

@@ -1,0 +1,72 @@
+"""JAX: each epoch is one jitted `lax.scan`, with the optimiser written out to save an import."""
+
+from itertools import pairwise
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from benchmarks.peers import work
+from benchmarks.peers.work import params
+
+activation = getattr(jax.nn, params.activation)
+images, targets = jnp.asarray(work.floats(work.inputs)), jnp.asarray(work.labels)
+
+
+@jax.jit
+def logits(layers: Any, x: Any) -> Any:
+    for weights, bias in layers[:-1]:
+        x = activation(x @ weights + bias)
+    return x @ layers[-1][0] + layers[-1][1]
+
+
+def loss(layers: Any, x: Any, y: Any) -> Any:
+    z, smooth = logits(layers, x), params.label_smoothing
+    target = jax.nn.one_hot(y, work.classes) * (1 - smooth) + smooth / work.classes
+    if work.softmax:
+        return -(target * jax.nn.log_softmax(z)).sum() / len(x)
+    return ((jax.nn.sigmoid(z) - target) ** 2).sum() / (2 * len(x))
+
+
+@jax.jit
+def epoch(state: Any, images: Any, targets: Any, plan: Any) -> Any:
+    def step(state: Any, item: Any) -> Any:
+        (layers, mean, square), (batch, rate, count) = state, item
+        gradient = jax.grad(loss)(layers, images[batch], targets[batch])
+        if params.optimizer == "sgd":
+            return (jax.tree.map(lambda w, g: w - rate * g, layers, gradient), mean, square), None
+        mean = jax.tree.map(lambda m, g: 0.9 * m + 0.1 * g, mean, gradient)
+        square = jax.tree.map(lambda v, g: 0.999 * v + 0.001 * g * g, square, gradient)
+        stride, boost = rate / (1 - 0.9**count), 1 / (1 - 0.999**count)
+        keep = 1 - rate * params.weight_decay
+        layers = jax.tree.map(
+            lambda w, m, v: keep * w - stride * m / (jnp.sqrt(v * boost) + 1e-8),
+            *(layers, mean, square),
+        )
+        return (layers, mean, square), None
+
+    return jax.lax.scan(step, state, plan)[0]
+
+
+def train(seed: int) -> Any:
+    generator, layers = np.random.default_rng(seed), []
+    for below, above in pairwise(work.sizes):
+        bound = np.sqrt(6 / (below + above)) if params.init == "scaled" else 1
+        weights = generator.uniform(-bound, bound, (below + 1, above)).astype(np.float32)
+        layers.append((weights[:-1], weights[-1] * (params.init == "uniform")))
+    zeros = jax.tree.map(np.zeros_like, layers) if params.optimizer == "adamw" else None
+    state = jax.device_put((layers, zeros, zeros))
+    rates = work.rates().reshape(params.epochs, -1)
+    counts = np.arange(1, rates.size + 1, dtype=np.float32).reshape(rates.shape)
+    order = np.arange(len(images), dtype=np.int32)
+    for number in range(params.epochs):
+        order = generator.permutation(order) if params.shuffle else order
+        batches = order[: work.epoch_steps * params.batch_size].reshape(work.epoch_steps, -1)
+        state = epoch(state, images, targets, (batches, rates[number], counts[number]))
+    return jax.block_until_ready(state[0])
+
+
+work.measure(
+    train, lambda layers: np.argmax(np.asarray(logits(layers, work.floats(work.test_inputs))), 1)
+)

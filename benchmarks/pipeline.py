@@ -1,0 +1,160 @@
+"""The time of the pipeline and the commands, as users call them."""
+
+import json
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from statistics import median
+from time import perf_counter
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from benchmarks.common import SOURCES, changed, dataset, new_project, run, scratch, show, spread
+from benchmarks.pictures import KINDS, save
+from digitlab.datasets.decode import decode
+from digitlab.experiments.runs import finished_experiments
+from digitlab.recipes import BEST, FAST
+
+STAGES = ("download", "decode", "preprocess", "train", "validate", "analyze")
+COMMIT = "git", "-c", "user.name=benchmark", "-c", "user.email=benchmark@invalid", "commit", "-m."
+
+
+def finish(project):
+    run("dvc", "repro", cwd=project)
+    run("git", "add", "--all", cwd=project)
+    run(*COMMIT, cwd=project)
+    return project
+
+
+def empty_pipeline():
+    """Six chained Python stages that do nothing. The last three depend on the seed."""
+    project, stages = scratch(), {}
+    for number, stage in enumerate(STAGES):
+        stages[stage] = {
+            "cmd": f"python empty.py {stage}",
+            "deps": ["empty.py", *STAGES[:number][-1:]],
+            "params": ["train.seed"] * (number > 2),
+            "outs": [stage],
+        }
+    (project / "dvc.yaml").write_text(json.dumps({"stages": stages}))
+    (project / "params.yaml").write_text("train:\n  seed: 0\n")
+    (project / "empty.py").write_text("import sys\nopen(sys.argv[1], 'w').write(sys.argv[1])\n")
+    run("git", "init", cwd=project)
+    run("dvc", "init", cwd=project)
+    return project
+
+
+def sweep(project):
+    seconds = run("dvc", "exp", "run", "--queue", "-S", "train.seed=range(1,13)", cwd=project)[0]
+    seconds += run("dvc", "exp", "run", "--run-all", "--jobs", "2", cwd=project)[0]
+    if len(finished_experiments(project)) != 12:
+        sys.exit("Some experiments of the sweep failed.")
+    return seconds
+
+
+def together(projects):
+    start = perf_counter()
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda each: run(sys.executable, "-m", "stages.train", cwd=each), projects))
+    return perf_counter() - start
+
+
+def overhead():
+    pair = [finish(new_project()), finish(empty_pipeline())]
+    twins = [
+        finish(new_project(SOURCES["MNIST"], changed(BEST, epochs=3, min_steps=0))) for _ in "ab"
+    ]
+    works = {
+        "`dvc repro -f`, against six empty stages": [
+            [run("dvc", "repro", "--force", cwd=each)[0] for each in pair] for _ in range(7)
+        ],
+        "12 queued experiments on two workers, against the same": [[sweep(each) for each in pair]],
+        "Two trainings at once, against one": [
+            [together(twins), together(twins[:1])] for _ in range(5)
+        ],
+    }
+    rows = []
+    for work, rounds in works.items():
+        ours, baseline = zip(*rounds, strict=True)
+        rows.append(
+            [work, spread(ours), spread(baseline), f"{median(ours) / median(baseline):.1f}"]
+        )
+    show("Overhead", ["", "Time", "Baseline", "Ratio"], rows)
+
+
+def tenfold():
+    """MNIST ten times over, each copy moved by other pixels so that no two images are the same."""
+    data, folder = dataset("MNIST"), scratch()
+    for part, chosen in ("train", ~data.for_test), ("test", data.for_test):
+        moves = [(n // 3 - 1, n % 3 - 1) for n in range(10)]
+        images = np.concatenate([np.roll(data.images[chosen], move, (1, 2)) for move in moves])
+        for kind, array in ("images", images), ("labels", np.tile(data.labels[chosen], 10)):
+            header = bytes([0, 0, 8, array.ndim]) + np.array(array.shape, ">u4").tobytes()
+            (folder / f"{part}-{kind}.idx").write_bytes(header + array.astype(np.uint8).tobytes())
+    return str(folder)
+
+
+def measured(project, *command):
+    """The median time of three runs, and the peak memory."""
+    # A process counts its parent's peak as its own, so a small one stands between us and it.
+    peak = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True); "
+    peak += "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+    kilobytes = int(run(sys.executable, "-c", peak, *command, cwd=project)[1].split()[-1])
+    seconds = median(run(*command, cwd=project)[0] for _ in range(3))
+    return f"{seconds:.2f} s, {kilobytes // 1000} MB"
+
+
+def scale():
+    [picture] = save("white on black", dataset("sample").images[:1], scratch())
+    columns = {"Sample": SOURCES["sample"], "MNIST": SOURCES["MNIST"], "10 x MNIST": tenfold()}
+    commands = {stage: [sys.executable, "-m", f"stages.{stage}"] for stage in STAGES}
+    for arguments in ["compare"], ["summary"], ["predict", picture], ["recipe"], ["--help"]:
+        commands[f"digitlab {arguments[0]}"] = ["digitlab", *arguments]
+    cells = []
+    for source in columns.values():
+        project = finish(new_project(source, FAST))
+        seconds = run("dvc", "repro", "--force", cwd=project)[0]
+        run("dvc", "exp", "run", "-S", "train.seed=1", cwd=project)
+        size = (project / "plots/report.html").stat().st_size
+        cells.append([measured(project, *command) for command in commands.values()])
+        cells[-1] += [f"{seconds:.1f} s", f"{size / 1e6:.1f} MB"]
+    names = [*(f"`{name}`" for name in commands), "`dvc repro -f`", "Size of the report"]
+    show("The fast recipe at three sizes", ["", *columns], zip(names, *cells, strict=True))
+
+
+def inputs():
+    data, folder, project = dataset("MNIST"), scratch(), finish(new_project(recipe=FAST))
+    table = pd.DataFrame(data.images[:60_000].reshape(60_000, -1)).add_prefix("pixel")
+    pd.concat([pd.Series(data.labels[:60_000], name="label"), table], axis=1).to_csv(
+        folder / "train.csv", index=False
+    )
+
+    def timed(work):
+        start = perf_counter()
+        work()
+        return perf_counter() - start
+
+    photo, options = KINDS["photo, uneven light"](data.images[0], np.random.default_rng(0))
+    noisy = np.asarray(photo.resize((4000, 3000))) + np.random.default_rng(0).integers(
+        0, 6, (3000, 4000, 3), np.uint8
+    )
+    large, tiny, small = scratch() / "photo.jpg", scratch(), scratch()
+    Image.fromarray(noisy).save(large, **options | {"quality": 92})
+    save("faint 32 x 32 JPEG", data.images[:1000], tiny)
+    save("ballpoint scan with a form's edge", data.images[:1000], small)
+
+    def predicting(path):
+        return lambda: run("digitlab", "predict", path, cwd=project)
+
+    works = {
+        "Decoding 60,000 CSV rows": lambda: decode(folder),
+        "`pandas.read_csv` of the same file": lambda: pd.read_csv(folder / "train.csv"),
+        "`digitlab predict`, a 12-megapixel JPEG": predicting(large),
+        "`digitlab predict`, 1,000 pictures of 32 x 32": predicting(tiny),
+        "`digitlab predict`, 1,000 scans of 100 x 140": predicting(small),
+        "`digitlab init`": new_project,
+    }
+    rounds = [[timed(work) for work in works.values()] for _ in range(5)]
+    rows = zip(works, map(spread, zip(*rounds, strict=True)), strict=True)
+    show("Users' files", ["", "Time"], rows)

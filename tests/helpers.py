@@ -1,0 +1,88 @@
+"""What several test files use: a project to run commands in, and writers of data files."""
+
+import csv
+import hashlib
+import json
+import re
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from digitlab.datasets.idx import TYPES
+from digitlab.params import Preprocess, Train
+from digitlab.recipes import ARTICLE, read_params, write_params
+
+ROOT = Path(__file__).parent.parent
+
+
+@dataclass
+class Project:
+    root: Path
+
+    def run(self, program, *arguments, fails=False):
+        """Run a command. A failure must be one that was asked for, and show no traceback."""
+        start = [program] if program == "git" else [sys.executable, "-m", program]
+        command = [*start, *map(str, arguments)]
+        done = subprocess.run(command, cwd=self.root, capture_output=True, encoding="utf-8")
+        assert bool(done.returncode) == fails, done.stdout + done.stderr
+        assert "Traceback" not in done.stderr
+        return done
+
+    def repro(self, *options):
+        """The stages that ran."""
+        return re.findall(r"Running stage '(\w+)'", self.run("dvc", "repro", *options).stdout)
+
+    def commit(self):
+        self.run("git", "add", "--all")
+        self.run("git", "commit", "--message", "A run")
+
+    def set(self, section, **values):
+        path = self.root / "params.yaml"
+        write_params(path, {section: dict(read_params(path)[section]) | values})
+
+    def edit(self, name, old, new):
+        text = (self.root / name).read_text()
+        assert old in text
+        (self.root / name).write_text(text.replace(old, new))
+
+    @property
+    def scores(self):
+        return json.loads((self.root / "metrics/scores.json").read_text())
+
+    def rows(self, name):
+        with (self.root / name).open(encoding="utf-8") as file:
+            return list(csv.DictReader(file))
+
+
+def digests(*folders):
+    files = (path for folder in folders for path in folder.rglob("*") if path.is_file())
+    return {path: hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
+
+
+def train_params(recipe=ARTICLE, **changes):
+    return Train(**{"seed": 0} | recipe["train"] | changes)
+
+
+def preprocess_params(recipe=ARTICLE, **changes):
+    return Preprocess(**recipe["preprocess"] | changes)
+
+
+def idx_bytes(array):
+    [code] = [
+        code for code, kind in TYPES.items() if np.dtype(kind) == array.dtype.newbyteorder(">")
+    ]
+    header = bytes([0, 0, code, array.ndim]) + np.array(array.shape, ">u4").tobytes()
+    return header + array.astype(TYPES[code]).tobytes()
+
+
+def write_pictures(folder, sample, counts, start=0):
+    """A teacher's folder: for each class name, so many scans of one digit, dark on light."""
+    for digit, (name, count) in enumerate(counts.items()):
+        (folder / name).mkdir(parents=True, exist_ok=True)
+        for number in range(start, start + count):
+            picture = Image.fromarray(255 - sample.images[sample.labels == digit][number])
+            picture.resize((50 + number, 70)).save(folder / name / f"scan {number}.png")

@@ -1,0 +1,26 @@
+"""The project files that a module imports, at its top or inside a function."""
+
+import ast
+from pathlib import Path
+
+ROOT = Path(__file__).parent.parent
+
+
+def imported_files(module, found=None):
+    found = set() if found is None else found
+    base = ROOT / module.replace(".", "/")
+    path = base / "__init__.py" if base.is_dir() else base.with_suffix(".py")
+    if not path.is_file() or path.relative_to(ROOT).as_posix() in found:
+        return found
+    found.add(path.relative_to(ROOT).as_posix())
+    names = [module.rpartition(".")[0]] if "." in module else []
+    for node in ast.walk(ast.parse(path.read_bytes())):
+        if isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            names += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
+        elif isinstance(node, ast.Constant) and node.value == "digitlab.engine.build":
+            names.append(node.value)  # run as a process of its own
+    for name in names:
+        imported_files(name, found)
+    return found

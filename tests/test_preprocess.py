@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
+
+from digitlab.datasets.preprocess import preprocess
+from digitlab.errors import DigitlabError
+from digitlab.pictures.shrinking import shrink
+from digitlab.recipes import FAST
+from tests.helpers import preprocess_params
+
+
+@given(arrays(np.uint8, array_shapes(min_dims=2, max_dims=2, max_side=28)), st.data())
+def test_shrinking_averages_over_areas(image, data):
+    size, (height, width) = data.draw(st.integers(1, min(image.shape))), image.shape
+    fine = image.repeat(size, axis=0).repeat(size, axis=1)
+    means = fine.reshape(size, height, size, width).mean(axis=(1, 3))
+    assert np.abs(shrink(image[None], size, None)[0] - means).max() <= 0.5
+    assert np.array_equal(shrink(image[None], size, 32)[0], 255 * (means >= 32))
+
+
+@pytest.mark.parametrize(
+    ("changes", "train", "validation"),
+    [
+        ({}, slice(100), slice(100, 200)),
+        ({"train_per_class": "all"}, slice(-100), slice(-100, None)),
+        ({"train_per_class": "all", "validation_per_class": "10%"}, slice(-59), slice(-59, None)),
+    ],
+)
+def test_which_images_each_split_gets(sample, changes, train, validation):
+    splits = preprocess(sample, preprocess_params(**changes))
+    zeros = np.flatnonzero(sample.labels[:6000] == 0)
+    assert len(zeros) == 592
+    for split, wanted in ("train", train), ("validation", validation):
+        span = splits.span(split)
+        assert np.array_equal(splits.indices[span][splits.labels[span] == 0], zeros[wanted])
+    assert len(set(splits.rows)) == len(splits.rows)
+    assert splits.indices[splits.span("test")][:3].tolist() == [3, 2, 1]
+
+
+def test_the_fast_recipe_uses_every_image(sample):
+    assert sum(preprocess(sample, preprocess_params(FAST)).counts) == 8000
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"train_per_class": 1000}, "1,100 training images .* has 592.*data/sources/mnist.yaml"),
+        ({"test_per_class": 200}, "test_per_class: 200 test images"),
+        ({"size": 29}, "preprocess.size is 29, but the images' side is 28"),
+        ({"size": 1, "threshold": 255}, "every input is blank"),
+    ],
+)
+def test_what_the_source_cannot_give_is_refused(sample, changes, message):
+    with pytest.raises(DigitlabError, match=message):
+        preprocess(sample, preprocess_params(**changes))

@@ -1,0 +1,57 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from digitlab.analysis.results import Results
+from digitlab.analysis.suspects import find_suspects
+from digitlab.analysis.twins import find_twins
+from digitlab.datasets.preprocess import preprocess
+from digitlab.recipes import ARTICLE, FAST
+from digitlab.training import train
+from tests.helpers import preprocess_params, train_params
+
+
+def suspects_of(dataset, recipe, **changes):
+    splits = preprocess(dataset, preprocess_params(recipe))
+    examples = splits.examples("train"), splits.examples("validation")
+    network, history = train(train_params(recipe, **changes), *examples, 10)
+    return splits, find_suspects(Results(splits, network.scores(splits.inputs)), history)
+
+
+@pytest.mark.parametrize(
+    ("recipe", "changes"),
+    [(ARTICLE, {}), (ARTICLE, {"epochs": 1}), (ARTICLE, {"epochs": 300}), (FAST, {})],
+)
+def test_good_labels_are_left_in_peace(sample, recipe, changes):
+    assert suspects_of(sample, recipe, **changes)[1].flagged.mean() < 0.005
+
+
+@pytest.mark.parametrize("epochs", [4, 60])  # in 60 epochs, the network learns them all by heart
+def test_planted_labels_are_found(sample, epochs):
+    generator, labels = np.random.default_rng(0), sample.labels.copy()
+    planted = generator.choice(6000, 300, replace=False)
+    labels[planted] = (labels[planted] + generator.integers(1, 10, 300)) % 10
+    splits, suspects = suspects_of(replace(sample, labels=labels), FAST, epochs=epochs)
+
+    top = suspects.order[:300]
+    assert np.isin(splits.rows[top], planted).mean() > (0.8 if epochs == 4 else 0.7)
+    assert np.mean(suspects.suggested[top] == sample.labels[splits.rows[top]]) > 0.8
+
+
+def test_the_table_ranks_every_image(finished):
+    rows = finished.rows("data/suspects.csv")
+    assert list(rows[0]) == ["split", "index", "label", "suggested", "score", "flagged"]
+    assert len({(row["split"], row["index"]) for row in rows}) == 3000
+    scores = [float(row["score"]) for row in rows]
+    assert scores == sorted(scores, reverse=True)
+    assert all(row["label"] != row["suggested"] for row in rows)
+
+
+def test_twins_force_errors_only_within_a_split(sample):
+    splits = preprocess(sample, preprocess_params(size=28, threshold="none"))
+    assert find_twins(splits).groups == []
+    splits.inputs[[1, 10, 2003]] = splits.inputs[0]  # the labels 1, 0 and 3, and a 0
+    twins = find_twins(splits)
+    assert [group.tolist() for group in twins.groups] == [[0, 1, 10, 2003]]
+    assert twins.unavoidable == {"train": 1, "validation": 0, "test": 0}

@@ -1,0 +1,81 @@
+"""Sweeps on DVC's queue, shared between clones as docs/experiments.md describes."""
+
+import json
+from statistics import fmean, stdev
+
+import pytest
+from PIL import Image
+
+from digitlab.experiments.runs import finished_experiments
+from tests.helpers import Project
+
+
+def test_two_machines_share_a_sweep(project, tmp_path):
+    project.run("git", "init", "--bare", "--initial-branch=main", tmp_path / "origin.git")
+    project.run("git", "remote", "add", "origin", tmp_path / "origin.git")
+    project.run("dvc", "remote", "add", "--default", "storage", tmp_path / "storage")
+    project.commit()
+    project.run("git", "push", "origin", "main")
+    project.run("dvc", "push")
+    project.run("git", "clone", tmp_path / "origin.git", tmp_path / "other")
+    other = Project(tmp_path / "other")
+    other.run("dvc", "pull")
+
+    queue = "dvc", "exp", "run", "--queue", "-S"
+    project.run(*queue, "train.seed=0,1", "-S", "train.epochs=2")
+    project.run(*queue, "train.learning_rate=1e9", "--name", "wild")
+    other.run(*queue, "train.seed=0,1", "-S", "train.epochs=20")
+    other.edit("digitlab/training.py", "import sys", "raise SystemExit('edited after queueing')")
+    for machine in project, other:
+        machine.run("dvc", "exp", "run", "--run-all", "--jobs", "2")
+    other.run("git", "restore", ".")
+    for run in finished_experiments(other.root):
+        log = other.run("dvc", "queue", "logs", run.name).stdout
+        assert [
+            s for s in ("download", "decode", "preprocess", "train") if f"stages.{s}" in log
+        ] == ["train"]
+        assert "Compiling" not in log
+    for machine in project, other:
+        machine.run("dvc", "exp", "push", "origin", "--rev", "HEAD")
+    project.run("dvc", "exp", "pull", "origin", "--rev", "HEAD")
+
+    text = project.run("digitlab", "summary", "--csv", "sweep.csv", "--plot", "sweep.png").stdout
+    assert "Failed: wild (train.epochs=30, train.learning_rate=1000000000.0)" in text
+    assert Image.open(project.root / "sweep.png").width > 500
+    winner, loser = project.rows("sweep.csv")
+    assert [(row["train.epochs"], row["seeds"]) for row in (winner, loser)] == [
+        ("20", "2"),
+        ("2", "2"),
+    ]
+    runs = [run for run in finished_experiments(project.root) if run.params["train.epochs"] == 20]
+    accuracies = [run.scores["validation"]["accuracy"] for run in runs]
+    assert float(winner["validation_mean"]) == pytest.approx(fmean(accuracies))
+    assert float(winner["validation_sd"]) == pytest.approx(stdev(accuracies), abs=1e-6)
+
+    command = "digitlab", "compare", loser["best_run"], winner["best_run"], "--json"
+    assert json.loads(project.run(*command).stdout)["difference"] > 0.2
+    project.run("dvc", "exp", "apply", winner["best_run"])
+    assert project.repro() == []
+    assert project.scores["validation"]["accuracy"] == max(accuracies)
+
+    model = (project.root / "data/model.npz").read_bytes()
+    assert project.repro("--force", "--single-item", "train") == ["train"]
+    assert (project.root / "data/model.npz").read_bytes() == model
+
+
+def test_other_code_is_never_pooled_and_a_seed_counts_once(project):
+    project.run("dvc", "exp", "save", "--name", "first")
+    project.set("analyze", errors_per_class=1)
+    project.run("dvc", "exp", "save", "--name", "again")
+    project.set("train", seed=1)
+    project.run("dvc", "exp", "run", "--name", "halfway", "train")
+    project.edit("digitlab/training.py", "import sys", "# An edit.\nimport sys")
+    done = project.run("dvc", "exp", "run", "--temp", "--name", "edited", "validate")
+    assert "stages.train" in done.stdout
+    assert "Compiling" not in done.stderr
+
+    text = project.run("digitlab", "summary", "--csv", "sweep.csv").stdout
+    assert "Left out: halfway" in text
+    rows = project.rows("sweep.csv")
+    assert [row["seeds"] for row in rows] == ["1", "1"]
+    assert rows[0]["code"] != rows[1]["code"]
