@@ -43,6 +43,7 @@ stages:
       - digitlab/errors.py
       - digitlab/files.py
       - digitlab/pictures/__init__.py
+      - digitlab/pictures/batch.py
       - digitlab/pictures/fitting.py
       - digitlab/pictures/form.py
       - digitlab/pictures/ink.py

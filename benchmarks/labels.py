@@ -13,7 +13,7 @@ from digitlab.recipes import ARTICLE, BEST, FAST
 from digitlab.training import train
 
 COUNT, FOLDS = 60_000, 5
-AUDIT = changed(FAST, epochs=20, weight_decay=0.1, rotate=8, stretch=0.08, shift=0.04, elastic=0.02)
+AUDIT = changed(FAST, epochs=30, weight_decay=0.1, rotate=10, stretch=0.1, shift=0.05, elastic=0.03)
 LOOK_ALIKES = np.array([0, 1, 2, 5, 9, 3, 6, 7, 8, 4])
 CASES = [
     ("MNIST", 0.05, False),

@@ -15,4 +15,7 @@ class History(Stored):
     accuracies: NDArray[np.float64]  # (epochs, 2): train and validation, after each epoch
     last_labels: NDArray[np.int64]  # the last few images that were shown...
     last_costs: NDArray[np.float32]  # ...and what each of them cost
-    mean_scores: NDArray[np.float32]  # (training images, classes), averaged over the epochs
+    images_shown: int
+    # (training images, classes): the scores that each got when shown, averaged over the epochs up
+    # to the best on validation, or until the network began to learn them by heart.
+    early_scores: NDArray[np.float32]

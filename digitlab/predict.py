@@ -5,7 +5,6 @@ print(predict("seven.jpg").predicted)
 """
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,8 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from digitlab.model import MODEL, Model
+from digitlab.pictures.batch import map_pictures
 from digitlab.pictures.fitting import fit
-from digitlab.pictures.opening import THREADS, PictureError, open_picture
+from digitlab.pictures.opening import PictureError, open_picture
 from digitlab.pictures.shrinking import shrink
 from digitlab.project import find_root
 
@@ -38,15 +38,8 @@ def predict(picture: str | Path, model: str | Path | None = None) -> Prediction:
 
 def predict_all(paths: Sequence[Path], model: Model) -> list[Prediction | PictureError]:
     """Read many pictures. A bad one gives an error in its place, and does not stop the others."""
-
-    def prepare(path: Path) -> NDArray[np.uint8] | PictureError:
-        try:
-            return fit(open_picture(path), model.form)
-        except PictureError as error:
-            return PictureError(f"{path}: {error}")
-
-    with ThreadPoolExecutor(THREADS) as pool:
-        prepared = list(pool.map(prepare, paths))
+    form, here = model.form, Path.cwd()  # a worker may have started in another folder
+    prepared = map_pictures(lambda path: fit(open_picture(here / path), form), paths)
     answers: dict[int, Prediction | PictureError] = {
         number: error for number, error in enumerate(prepared) if isinstance(error, PictureError)
     }

@@ -83,7 +83,7 @@ BEST = _changed(
     preprocess={"size": 28},
     train={
         "hidden": "1024-512",
-        "epochs": 80,
+        "epochs": 120,
         "min_steps": 1500,
         "batch_size": 256,
         "learning_rate": 0.003,

@@ -18,6 +18,7 @@ from digitlab.params import Train
 MAX_WEIGHTS = 100_000_000
 MAX_STEPS = 100_000_000
 DIVERGED = 1e4  # no weight of a network that is learning comes near this
+MEMORISING = 0.6  # a train error under this share of the validation error is learning by heart
 LAST_IMAGES = 30
 ACCURACY_SAMPLE = 3000  # the accuracy after each epoch is taken on at most so many images per split
 STINT = 10**10  # weights times images between two returns to Python, for progress and Ctrl-C
@@ -127,9 +128,11 @@ def train(
     job = trainer.runner.job
     samples = [_sample(*split) for split in (training, validation)]
     step_costs, class_costs, accuracies = [], [], []
-    mean_scores = np.zeros_like(job.scores)
+    mean_scores = early_scores = np.zeros_like(job.scores)
     last: deque[tuple[int, float]] = deque(maxlen=LAST_IMAGES)
+    lowest, images_shown = np.inf, 0
     for shown in trainer.run(progress):
+        images_shown += shown
         costs, labels = job.costs[:shown], job.labels[job.order[:shown]]
         starts = np.arange(0, shown, trainer.batch_size)
         step_costs.append(np.add.reduceat(costs, starts) / np.diff(starts, append=shown))
@@ -138,14 +141,20 @@ def train(
             class_costs.append(totals / np.bincount(labels, minlength=classes))
         accuracies.append([np.mean(trainer.network.scores(x).argmax(1) == y) for x, y in samples])
         last.extend(zip(labels[-LAST_IMAGES:], costs[-LAST_IMAGES:], strict=True))
-        mean_scores += job.scores
+        # Each epoch's weight is its number, since the network knows little at first.
+        mean_scores = mean_scores + (job.scores - mean_scores) * (2 / (len(accuracies) + 1))
+        train_error, validation_error = 1 - np.array(accuracies[-1])
+        memorising = len(accuracies) > 1 and train_error < MEMORISING * validation_error
+        if validation_error < lowest and not memorising:
+            lowest, early_scores = validation_error, mean_scores
     return trainer.network, History(
         step_costs=np.concatenate(step_costs, dtype=np.float32),
         class_costs=np.array(class_costs),
         accuracies=np.array(accuracies),
         last_labels=np.array([label for label, _ in last]),
         last_costs=np.array([cost for _, cost in last]),
-        mean_scores=mean_scores / np.float32(len(accuracies)),
+        images_shown=images_shown,
+        early_scores=early_scores,
     )
 
 

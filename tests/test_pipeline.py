@@ -103,7 +103,7 @@ def test_an_experiment_shows_in_metrics_and_plots(project, browser):
     for command, revisions in ("show", 1), ("diff", 2):
         project.run("dvc", "plots", command)
         page = browser.new_page()
-        page.route("http*://**", serve_vega)
+        page.route(re.compile("^https?:"), serve_vega)
         page.goto((project.root / "dvc_plots/index.html").as_uri())
         page.wait_for_function("document.querySelectorAll('.vega-embed canvas').length === 6")
         assert page.locator("img").count() == 9 * revisions

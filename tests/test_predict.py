@@ -76,7 +76,9 @@ def test_bad_pictures_are_named_and_do_not_stop_the_others(project, test_picture
     assert (project.root / "saw.png").exists()
 
 
-@pytest.mark.parametrize("kind", ["photo, uneven light", "photo, dark and flat", "screenshot"])
+@pytest.mark.parametrize(
+    "kind", ["photo, uneven light", "photo, dark and flat", "faint 32 x 32 JPEG"]
+)
 def test_bare_paper_is_blank(tmp_path, kind, monkeypatch):
     monkeypatch.setattr(
         "benchmarks.pictures.write", lambda _, __, size, *a, **k: np.zeros(size[::-1])

@@ -35,7 +35,7 @@ def test_planted_labels_are_found(sample, epochs):
     splits, suspects = suspects_of(replace(sample, labels=labels), FAST, epochs=epochs)
 
     top = suspects.order[:300]
-    assert np.isin(splits.rows[top], planted).mean() > (0.8 if epochs == 4 else 0.7)
+    assert np.isin(splits.rows[top], planted).mean() > 0.75
     assert np.mean(suspects.suggested[top] == sample.labels[splits.rows[top]]) > 0.8
 
 

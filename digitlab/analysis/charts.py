@@ -25,7 +25,7 @@ def draw_charts(results: Results, history: History, folder: Path) -> None:
     with chart(folder / "cost.png", "Cost of every step", "step", "cost") as axes:
         _cost(axes, history)
     title = f"The last {len(history.last_costs)} training images, by class"
-    with chart(folder / "last_images.png", title, "images before the end", "cost") as axes:
+    with chart(folder / "last_images.png", title, "images shown", "cost") as axes:
         _last_images(axes, history, names)
     with chart(folder / "class_cost.png", "Mean cost of each class", "epoch", "cost") as axes:
         _class_cost(axes, history, names)
@@ -45,12 +45,13 @@ def _cost(axes: Axes, history: History) -> None:
     size = 1.5 if len(steps) > 3000 else 4
     axes.plot(steps + 1, costs[steps], ".", color=PALE, markersize=size, mew=0, label=label)
     axes.plot(*running_mean(costs), color=BLUE, label="running mean")
-    axes.set_ylim(0, 1.25 * np.quantile(costs[steps], 0.9995))  # the first few lie far off
+    axes.set_ylim(0, 1.25 * float(np.quantile(costs[steps], 0.9995)))  # the first few lie far off
     axes.legend(loc="upper right", ncols=2, markerscale=8 / size)
 
 
 def _last_images(axes: Axes, history: History, names: list[str]) -> None:
-    places = np.arange(1 - len(history.last_costs), 1)
+    places = history.images_shown + np.arange(1 - len(history.last_costs), 1)
+    axes.ticklabel_format(axis="x", style="plain", useOffset=False)
     axes.plot(places, history.last_costs, "o-", color=BLUE, markersize=4, linewidth=1)
     axes.margins(y=0.15)
     turn = 90 * (max(map(len, names)) > 2)

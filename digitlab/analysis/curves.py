@@ -10,13 +10,14 @@ from digitlab.history import History
 from digitlab.spreadsheet import as_text
 
 POINTS = 300  # more would make `dvc plots diff` slow and its page large
+WINDOW = 1 / 30  # of all steps; for the article, that is one epoch
 
 
 def running_mean(costs: NDArray[np.float32]) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
-    """The mean cost over each of up to `POINTS` stretches, and the step at which each ends."""
-    starts = np.arange(0, len(costs), -(-len(costs) // POINTS))
-    ends = np.append(starts[1:], len(costs))
-    return ends, np.add.reduceat(costs, starts, dtype=float) / (ends - starts)
+    """Up to `POINTS` steps, and the mean cost of the `WINDOW` that ends at each."""
+    ends = np.unique(np.linspace(0, len(costs), POINTS + 1)[1:].round().astype(int).clip(min=1))
+    starts = (ends - max(1, round(WINDOW * len(costs)))).clip(min=0)
+    return ends, np.array([costs[a:b].mean(dtype=float) for a, b in zip(starts, ends, strict=True)])
 
 
 def class_accuracy(results: Results) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
@@ -38,7 +39,7 @@ def tables(results: Results, history: History) -> dict[str, dict[str, Any]]:
     return {
         "cost": {"step": steps, "cost": means},
         "last_images": {
-            "image": np.arange(1 - len(history.last_costs), 1),
+            "image": np.arange(len(history.last_costs)) + 1,
             "class": names[history.last_labels],
             "cost": history.last_costs,
         },

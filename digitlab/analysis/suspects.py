@@ -41,9 +41,8 @@ class Suspects:
 def find_suspects(results: Results, history: History) -> Suspects:
     labels, images = results.splits.labels, np.arange(len(results.scores))
     # A network ends up memorising wrong training labels, but resists them in its early epochs.
-    evidence, train = results.scores.copy(), results.splits.span("train")
-    evidence[train] += history.mean_scores
-    evidence[train] /= 2
+    evidence = results.scores.copy()
+    evidence[results.splits.span("train")] = history.early_scores
 
     own = evidence[images, labels].astype(float)
     evidence[images, labels] = -1

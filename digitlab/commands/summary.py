@@ -56,7 +56,7 @@ def _unusual(params: dict[str, Any], runs: list[Run]) -> str:
     odd = [
         f"{key}={plain(value)}"
         for key, value in params.items()
-        if runs and all(run.params.get(key) != value for run in runs)
+        if runs and all(run.params.get(key, value) != value for run in runs)
     ]
     return f" ({', '.join(odd)})" if odd else ""
 

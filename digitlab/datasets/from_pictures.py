@@ -1,20 +1,19 @@
 """Reading pictures that are sorted into one folder per class."""
 
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from tqdm import tqdm
 
 from digitlab.datasets.dataset import image_id
 from digitlab.datasets.part import TEST, TRAIN, Part, listed, role
 from digitlab.errors import DigitlabError
+from digitlab.pictures.batch import map_pictures
 from digitlab.pictures.fitting import fit
 from digitlab.pictures.form import MNIST_FORM, Form
 from digitlab.pictures.ink import is_marks_on_paper
-from digitlab.pictures.opening import THREADS, PictureError, open_picture
+from digitlab.pictures.opening import PictureError, open_picture
 
 NOTES = {".txt", ".md"}
 SAMPLE = 40  # pictures looked at to tell handwriting from other things
@@ -29,28 +28,23 @@ def read(
         handwriting = _guess_handwriting([folder / path for path in pictures])
     form = MNIST_FORM | {"handwriting": handwriting}
 
-    def load(path: Path) -> tuple[NDArray[np.uint8], int] | str:
-        try:
-            grey = open_picture(folder / path)
-            return fit(grey, form), image_id(np.rint(grey).astype(np.uint8))
-        except PictureError as error:
-            return f"{path}: {error}"
+    def load(path: Path) -> tuple[NDArray[np.uint8], int]:
+        grey = open_picture(folder / path)
+        return fit(grey, form), image_id(np.rint(grey).astype(np.uint8))
 
     parts = {}
-    with ThreadPoolExecutor(THREADS) as pool:
-        for part, chosen in files.items():
-            bar = tqdm(pool.map(load, chosen), total=len(chosen), unit="picture", delay=1)
-            results = list(bar)
-            if bad := [result for result in results if isinstance(result, str)]:
-                raise DigitlabError("fix or remove these files:\n  " + "\n  ".join(bad))
-            images, ids = zip(*results, strict=True)
-            parts[part] = Part(
-                name=f"the folder {roots[part]}" if len(roots) > 1 else "data.source",
-                images=np.array(images),
-                labels=np.array([path.parent.name for path in chosen]),
-                files=[path.as_posix() for path in chosen],
-                ids=np.array(ids, np.uint64),
-            )
+    for part, chosen in files.items():
+        results = map_pictures(load, chosen)
+        if bad := [str(result) for result in results if isinstance(result, PictureError)]:
+            raise DigitlabError("fix or remove these files:\n  " + "\n  ".join(bad))
+        images, ids = zip(*results, strict=True)
+        parts[part] = Part(
+            name=f"the folder {roots[part]}" if len(roots) > 1 else "data.source",
+            images=np.array(images),
+            labels=np.array([path.parent.name for path in chosen]),
+            files=[path.as_posix() for path in chosen],
+            ids=np.array(ids, np.uint64),
+        )
     return parts, form
 
 

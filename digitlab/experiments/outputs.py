@@ -62,7 +62,7 @@ def _require_fresh(root: Path) -> None:
 def rerun(run: Run) -> None:
     """Reproduce a commit in a temporary clone that writes to the project's DVC cache."""
     with Repo(str(run.root)) as repo:
-        cache = repo.config["cache"]["dir"]
+        cache = repo.cache.local_cache_dir
     with TemporaryDirectory() as temporary:
         git(run.root, "clone", "--shared", "--no-checkout", repo.scm.root_dir, temporary)
         git(Path(temporary), "checkout", "--detach", str(run.commit))

@@ -7,7 +7,7 @@ from scipy import ndimage
 from digitlab.pictures.form import Form, placement
 from digitlab.pictures.ink import dark_on_light, ink_share, resized, without_padding
 from digitlab.pictures.opening import Grey, PictureError
-from digitlab.pictures.strokes import bounds, character, length, pen_width, without_lines
+from digitlab.pictures.strokes import bounds, find_character, length, pen_width
 
 PEN = 0.125  # MNIST's usual stroke width, as a share of the digit's length
 DRAFT = 60  # the length at which strokes are thickened, in pixels
@@ -56,16 +56,17 @@ def _writing(grey: Grey) -> Grey:
         marks = share > threshold
         if not marks.any():
             raise PictureError(BLANK)
-        strokes = character(without_lines(marks))
+        strokes = find_character(marks)
         needed = round(5 * pen_width(strokes)) + 5
         settled = level is not None and needed > 0.7 * span
         span, level = min(span, needed), float(np.percentile(share[strokes], 80))
         if settled:
             break
 
-    box = bounds(strokes)
     assert level is not None
-    if length(box) < max(5, max(grey.shape) / 60, 2 * pen_width(strokes)) or level < 1.3 * floor:
+    size, pen = length(bounds(strokes)), pen_width(strokes)
+    specks = size < max(5, max(grey.shape) / 60, 2 * pen) or strokes.sum() < 0.6 * size * pen
+    if specks or level < 1.4 * floor:
         raise PictureError(BLANK)
     soft = ((share - threshold / 2) / (0.9 * level - threshold / 2)).clip(0, 1)
     writing = soft * ndimage.maximum_filter(strokes, 3)

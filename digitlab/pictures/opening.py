@@ -1,6 +1,5 @@
 """Opening a picture file as upright grey levels."""
 
-import os
 import warnings
 from pathlib import Path
 
@@ -12,7 +11,6 @@ from digitlab.errors import DigitlabError
 
 MAX_PIXELS = 80_000_000
 LONGEST_SIDE = 800  # larger pictures are reduced to at most this
-THREADS = min(8, os.cpu_count() or 1)
 FORMATS = ("PNG", "JPEG", "GIF", "BMP", "TIFF", "WEBP", "PPM", "AVIF")
 
 Grey = NDArray[np.float32]  # from 0 for black to 255 for white

@@ -25,27 +25,28 @@ def pen_width(mask: Mask) -> float:
     return float(2.5 * mask.sum() / outline)
 
 
-def without_lines(mask: Mask) -> Mask:
-    """Remove a form's edges, a page's ruling or a printed box, if a character is left."""
+def find_character(mask: Mask) -> Mask:
+    """The character's strokes, without a form's edges, a page's ruling or a printed box."""
     # Lines from one side of the picture to the other. An upright one in the middle is a 1.
     rest = _rub_out(mask, _ruled(mask, 0.9), _ruled(mask.T, 0.9) & _ends(mask.shape[1], 3))
     if rest is not None:
-        main = character(rest)
+        main = _main_marks(rest)
         joined = (ndimage.maximum_filter(main, 3) & mask & ~rest).any()
         # In a tight crop, the bar of a 7 runs from side to side too.
         tight = joined and (main[[0, -1]].any() or main[:, [0, -1]].any())
         if not tight and _height(main) > len(mask) / (4 if joined else 12):
-            return rest
+            return main
 
     box = bounds(mask)
     rows, columns = (_ruled(side, 0.8) & _ends(len(side), 6) for side in (mask[box], mask[box].T))
     halves = [half for lines in (rows, columns) for half in np.array_split(lines, 2)]
     if all(half.any() and half.mean() < 0.25 for half in halves):  # four thin sides
         inside = _rub_out(mask[box], rows, columns)
-        if inside is not None and _height(character(inside)) > len(inside) / 6:
+        if inside is not None and _height(main := _main_marks(inside)) > len(inside) / 6:
             mask = np.zeros_like(mask)
-            mask[box] = inside
-    return mask
+            mask[box] = main
+            return mask
+    return _main_marks(mask)
 
 
 def _height(mask: Mask) -> int:
@@ -83,7 +84,7 @@ def _bridge(mask: Mask, rows: Mask) -> Mask:
     return bridges
 
 
-def character(mask: Mask) -> Mask:
+def _main_marks(mask: Mask) -> Mask:
     """The most prominent mark, with the loose strokes and crumbs that belong to it."""
     marks, count = ndimage.label(mask, TOUCHING)
     if count == 1:
