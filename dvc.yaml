@@ -17,6 +17,7 @@ stages:
       - digitlab/errors.py
       - digitlab/files.py
       - digitlab/params.py
+      - digitlab/project.py
       - digitlab/schema.py
       - requirements.txt
     outs:

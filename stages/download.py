@@ -2,10 +2,14 @@
 
 from pathlib import Path
 
-from digitlab.datasets.collect import collect
+from digitlab.datasets.collect import collect, is_manifest
 from digitlab.errors import exit_on_error
 from digitlab.files import staged
 from digitlab.params import PARAMS, Params
+from digitlab.project import keep_out_of_git
 
 with exit_on_error(), staged(Path("data")) as data:
-    collect(Path(Params.load(PARAMS).data.source), data / "raw")
+    source = Path(Params.load(PARAMS).data.source)
+    collect(source, data / "raw")
+    if not is_manifest(source):
+        keep_out_of_git(source)

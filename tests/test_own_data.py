@@ -36,3 +36,11 @@ def test_from_a_folder_to_a_report_and_a_sweep(project, sample):
         project.repro("download")
         change(folder / "one/scan 1.png")
         assert project.repro("download") == ["download"]
+
+
+def test_a_folder_anywhere_in_the_project_stays_out_of_experiments(project, sample):
+    write_pictures(project.root / "my [own] scans", sample, {"a": 3, "b": 3})
+    project.set("data", source="my [own] scans")
+    project.run("dvc", "exp", "run", "download")
+    [run] = finished_experiments(project.root)
+    assert "scans" not in project.run("git", "ls-tree", "-r", run.commit).stdout

@@ -9,6 +9,10 @@ from digitlab.errors import DigitlabError
 from digitlab.files import write_json
 
 
+def is_manifest(source: Path) -> bool:
+    return source.suffix.lower() in (".yaml", ".yml")
+
+
 def collect(source: Path, target: Path) -> None:
     """Copy a folder or a data file, or download what a manifest lists. `source` is only read."""
     if not source.exists():
@@ -19,7 +23,7 @@ def collect(source: Path, target: Path) -> None:
         _copy_folder(source, target)
         return
     target.mkdir()
-    if source.suffix.lower() not in (".yaml", ".yml"):
+    if not is_manifest(source):
         shutil.copyfile(source, target / source.name)
         return
 

@@ -83,7 +83,7 @@ function showConfusion() {
   );
   byId("pairs").replaceChildren(
     ...mistakes.slice(0, data.pairs).map(({ label, predicted, count }) =>
-      element("li", {}, opener(label, predicted, `${pair(label, predicted)}: ${count}`))),
+      element("li", {}, opener(label, predicted, `${pair(label, predicted)} (×${count})`))),
   );
   showCell(mistakes[0]?.label ?? 0, mistakes[0]?.predicted ?? 0);
 }
