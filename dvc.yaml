@@ -1,5 +1,5 @@
 # A stage depends on its input data, on every project file that it imports, and on the pinned
-# libraries. Outputs with `cache: false` are small, and git tracks them.
+# libraries. Outputs with `cache: false` are small and show no image, so git tracks them.
 stages:
   download:
     cmd: python -m stages.download
@@ -13,6 +13,7 @@ stages:
       - digitlab/datasets/collect.py
       - digitlab/datasets/download.py
       - digitlab/datasets/listing.py
+      - digitlab/datasets/privacy.py
       - digitlab/datasets/source.py
       - digitlab/errors.py
       - digitlab/files.py
@@ -31,6 +32,7 @@ stages:
       - stages/decode.py
       - digitlab/__init__.py
       - digitlab/datasets/__init__.py
+      - digitlab/datasets/classes.py
       - digitlab/datasets/dataset.py
       - digitlab/datasets/decode.py
       - digitlab/datasets/from_csv.py
@@ -82,7 +84,7 @@ stages:
     outs:
       - data/splits
     plots:
-      - plots/inputs.png: {cache: false}
+      - plots/inputs.png
 
   train:
     cmd: python -m stages.train
@@ -215,5 +217,5 @@ stages:
       - plots/accuracy.png: {cache: false}
       - plots/class_accuracy.png: {cache: false}
       - plots/confusion.png: {cache: false}
-      - plots/worst.png: {cache: false}
-      - plots/ideal.png: {cache: false}
+      - plots/worst.png
+      - plots/ideal.png

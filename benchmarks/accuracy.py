@@ -23,14 +23,15 @@ LADDER = {
     "AdamW": {"optimizer": "adamw", "learning_rate": 0.008},
     "A schedule": {"schedule": "linear", "warmup": 0.15},
     "Label smoothing: `fast`": {"label_smoothing": 0.1},
-    "Longer training": {"epochs": 30, "learning_rate": 0.003, "warmup": 0.05},
+    "Longer training": {"epochs": 30, "learning_rate": 0.002, "warmup": 0.05},
     "Affine distortion": {"rotate": 12, "stretch": 0.12, "shift": 0.05},
     "All 28 x 28 pixels": {"size": 28},
     "A larger network": {"hidden": "1024-512", "batch_size": 256},
     "Elastic distortion": {"elastic": 0.06},
     "Weight decay": {"weight_decay": 0.1},
 }
-FASHION = changed(FAST, size=28, hidden="512-256", epochs=30, learning_rate=0.002, dropout=0.1)
+FASHION = changed(FAST, size=28, hidden="512-256", epochs=40, batch_size=256, learning_rate=0.002)
+FASHION = changed(FASHION, weight_decay=0.05, shift=0.02)
 
 
 def accuracies(source, recipe, seeds, names=SPLITS):

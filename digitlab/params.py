@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from digitlab.schema import Schema
 
@@ -15,11 +15,18 @@ Share = Annotated[float, Field(ge=0, lt=1, description="a number from 0 up to, b
 Half = Annotated[float, Field(ge=0, le=0.5, description="a number from 0 to 0.5")]
 
 
+class Section(Schema):
+    @field_validator("*", mode="before")
+    @classmethod
+    def any_case(cls, value: object) -> object:
+        return value.lower() if isinstance(value, str) else value
+
+
 class Data(Schema):
     source: str = Field(min_length=1, description="the path of a folder or a manifest")
 
 
-class Preprocess(Schema):
+class Preprocess(Section):
     size: int = Field(ge=1, description="a number of pixels from 1 up")
     threshold: Annotated[int, Field(ge=1, le=255)] | Literal["none"] = Field(
         description="a grey level from 1 to 255, or none"
@@ -31,7 +38,7 @@ class Preprocess(Schema):
     test_per_class: CountOrAll
 
 
-class Train(Schema):
+class Train(Section):
     seed: int = Field(ge=0, lt=2**32, description="a whole number from 0 to 4294967295")
     hidden: Count | Annotated[str, Field(pattern=r"^([1-9]\d*(-[1-9]\d*)*|none)$")] = Field(
         description="units per layer, such as 100 or 256-128, or none"
@@ -94,7 +101,7 @@ class Train(Schema):
         return self
 
 
-class Analyze(Schema):
+class Analyze(Section):
     errors_per_class: Annotated[int, Field(ge=0)] | Literal["all"] = Field(
         description="a count from 0 up, or all"
     )

@@ -83,10 +83,10 @@ BEST = _changed(
     preprocess={"size": 28},
     train={
         "hidden": "1024-512",
-        "epochs": 120,
+        "epochs": 140,
         "min_steps": 1500,
         "batch_size": 256,
-        "learning_rate": 0.003,
+        "learning_rate": 0.002,
         "weight_decay": 0.1,
         "warmup": 0.05,
         "rotate": 12,

@@ -18,5 +18,5 @@ with exit_on_error(), staged(Path("data")) as data, staged(Path("plots")) as plo
         Card([dataset.images[splits.rows[image]], splits.inputs[image]], str(splits.indices[image]))
         for image in range(min(20, splits.counts[0]))
     ]
-    title = "The first training images: original beside what the network sees, over the index"
+    title = "The first training images: each original, what the network sees, and its index"
     draw_sheet(plots / "inputs.png", title, in_rows(cards))

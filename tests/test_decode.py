@@ -98,6 +98,13 @@ CSV_FORMS = {
     "capitals": lambda *part: table(*part).upper(),
     "label last": lambda *part: table(*part, (*PIXELS, "class"), lambda y, x: [*x, y]),
     "row numbers": lambda *part: table(*part, ("", "label", *PIXELS), lambda y, x: [900, y, *x]),
+    "columns reversed": lambda *part: table(
+        *part, [*PIXELS[::-1], "y"], lambda y, x: [*x[::-1], y]
+    ),
+    "label last, oddly named": lambda *part: table(*part, (*PIXELS, "n"), lambda y, x: [*x, y]),
+    "savetxt": lambda *part: table(*part, None, lambda y, x: [f"{v:e}" for v in (y, *x)]),
+    "decimal commas": lambda *part: table(*part, None).replace(",", ",0;"),
+    "title with commas": lambda *part: "Digits, by us, in May, 2026, at school\n" + table(*part),
     "tabs": lambda *part: table(*part).replace(",", "\t"),
     "spaces": lambda *part: table(*part).replace(",", ", "),
     "quoted": lambda *part: '"' + table(*part).replace(",", '","').replace("\n", '"\n"')[:-1],
@@ -147,6 +154,7 @@ def test_kaggles_test_file_is_never_read_as_labelled(tmp_path, parts, capsys, he
         (lambda cells: cells[:3], ": 3 cells"),
         (lambda cells: [*cells, "0"], ": 786 cells"),
         (lambda cells: ["", *cells[1:]], ": the label is missing"),
+        (lambda cells: ["#N/A", *cells[1:]], ": the label is missing"),
     ],
 )
 def test_a_bad_row_is_named_with_its_place(tmp_path, parts, header, line, spoil, message):
@@ -188,6 +196,15 @@ def test_an_unclear_folder_says_what_it_holds(tmp_path, parts):
         decode(tmp_path)
 
 
+def test_two_spellings_of_a_label_are_refused(tmp_path, parts):
+    images, _ = parts["train"]
+    write(tmp_path / "letters.csv", table(images, ["a", "A", "e\u0301", "\u00e9"] * 15))
+    assert decode(tmp_path).classes == ["A", "a", "\u00e9"]
+    write(tmp_path / "letters.csv", table(images, ["cat", "Cat", "dog"] * 20))
+    with pytest.raises(DigitlabError, match="'Cat' and 'cat' look alike"):
+        decode(tmp_path)
+
+
 def test_real_qmnist_labels(tmp_path, test_data):
     shutil.copy(test_data / "idx/qmnist-train-labels-idx2-int.gz", tmp_path)
     images = test_data / "mnist/train-images-idx3-ubyte.gz"
@@ -212,6 +229,7 @@ def test_a_new_picture_leaves_the_others_in_their_splits(tmp_path, sample):
     write_pictures(tmp_path / "7b", sample, {"ноль": 30, "one": 22, "10": 9, "9": 9})
     write(tmp_path / "7b/one/.DS_Store", b"junk")
     write(tmp_path / "7b/one/Thumbs.db", b"junk")
+    write(tmp_path / "pupils.csv", "name,age,class,hand,pen,day\nJürgen,9,b,l,x,1".encode("cp1252"))
     before = decode(tmp_path)
     assert before.classes == ["9", "10", "one", "ноль"]
     assert before.form["handwriting"]

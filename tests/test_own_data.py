@@ -30,7 +30,8 @@ def test_from_a_folder_to_a_report_and_a_sweep(project, sample):
     project.run("dvc", "exp", "run", "--run-all")
     [run] = finished_experiments(project.root)
     assert sum(split["correct_of"][1] for split in run.scores.values()) == 88
-    assert "scan" not in project.run("git", "ls-tree", "-r", run.commit).stdout
+    committed = project.run("git", "ls-tree", "-r", run.commit).stdout
+    assert not any(name in committed for name in ("scan", "plots/inputs", "worst", "ideal"))
 
     for change in lambda path: path.write_bytes(path.read_bytes() + b"\0"), lambda p: p.unlink():
         project.repro("download")

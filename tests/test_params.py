@@ -53,11 +53,11 @@ def test_a_setting_that_would_be_ignored_is_refused(path, changes, message):
         Params.load(path)
 
 
-def test_values_as_dvc_writes_them(path):
+def test_values_as_dvc_and_people_write_them(path):
     text = path.read_text().replace("rate: 0.1", "rate: 2e-05").replace("19-19", "100")
-    path.write_text(text)
+    path.write_text(text.replace("activation: sigmoid", "activation: ReLU"))
     train = Params.load(path).train
-    assert (train.learning_rate, train.hidden_units) == (2e-5, [100])
+    assert (train.learning_rate, train.hidden_units, train.activation) == (2e-5, [100], "relu")
 
 
 @pytest.mark.parametrize("name", RECIPES)

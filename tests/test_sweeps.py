@@ -6,6 +6,7 @@ from statistics import fmean, stdev
 import pytest
 from PIL import Image
 
+from digitlab.experiments.groups import VALUES, Group, varying
 from digitlab.experiments.runs import finished_experiments
 from tests.helpers import Project
 
@@ -79,3 +80,12 @@ def test_other_code_is_never_pooled_and_a_seed_counts_once(project):
     rows = project.rows("sweep.csv")
     assert [row["seeds"] for row in rows] == ["1", "1"]
     assert rows[0]["code"] != rows[1]["code"]
+
+
+def test_a_recipes_name_stands_for_its_values():
+    def group(recipe, **changes):
+        return Group(VALUES[recipe] | {"recipe": recipe} | changes, [])
+
+    wider = group("article", **{"train.hidden": 100})
+    assert varying([group("article"), wider]) == ["train.hidden"]
+    assert varying([group("article"), wider, group("fast")]) == ["recipe", "train.hidden"]

@@ -75,11 +75,13 @@ def test_one_step_worked_by_hand():
 
 
 # Between them these take every kind of matrix product: single, few, sparse and dense rows.
-@pytest.mark.parametrize(("count", "density"), [(1, 1), (7, 0.5), (150, 0.1), (300, 1)])
+@pytest.mark.parametrize(("count", "density"), [(1, 1), (7, 0.5), (250, 0.1), (300, 1)])
 @pytest.mark.parametrize("loss", ["squared_error", "cross_entropy"])
 @pytest.mark.parametrize("activation", FUNCTIONS)
 def test_gradient_matches_finite_differences(activation, loss, count, density):
-    inputs, labels, weights = problem([144, 115, 32, 4], count, density)
+    inputs, labels, weights = problem([144, 215, 48, 4], count, density)
+    if density < 0.5:  # with most ReLU units off, the errors are sparse too
+        weights[1][-1] -= 0.2
     targets, softmax = np.eye(4)[labels] * 0.9 + 0.1 / 4, loss == "cross_entropy"
 
     def objective(weights):

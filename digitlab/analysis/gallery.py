@@ -35,5 +35,5 @@ def draw_gallery(
             )
             for label, images in enumerate(ranked)
         ]
-        title = f"The {words} test images: original beside input, over index, error and answer"
+        title = f"The {words} test images: original and input, then index, error and answer"
         draw_sheet(folder / f"{name}.png", title, rows)

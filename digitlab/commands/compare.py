@@ -27,7 +27,7 @@ def run(a: str, b: str, split: str, picture: Path | None, restore: bool, style: 
                 raise DigitlabError(
                     f"the results of {each.name} are not in DVC's cache or on a DVC remote. "
                     "This trains that run again, leaving your workspace as it is:\n"
-                    f"  digitlab compare --restore {shlex.join([a, b])}"
+                    f"  digitlab compare --restore --split {split} {shlex.join([a, b])}"
                 ) from None
             rerun(each)
             predictions.append(read_predictions(each, split))

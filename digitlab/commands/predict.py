@@ -33,13 +33,8 @@ def run(paths: list[Path], model: Path | None, as_json: bool, picture: Path | No
         print(json.dumps([_record(prediction) for prediction in predictions], indent=2))
     elif predictions:
         print(table(["picture", "class", "highest scores"], [_row(p) for p in predictions]))
-    print(
-        f"This model read {loaded.test_accuracy:.1%} of its {loaded.test_images:,} test images "
-        "correctly."
-        + " `digitlab recipe` lists ways to train another."
-        * (loaded.test_accuracy < 0.9),
-        file=sys.stderr if as_json else sys.stdout,
-    )
+    if predictions:
+        print(_caution(loaded), file=sys.stderr if as_json else sys.stdout)
     if picture:
         with saving(picture, ".png") as draft:
             cards = [_card(prediction, loaded.classes) for prediction in predictions]
@@ -48,6 +43,13 @@ def run(paths: list[Path], model: Path | None, as_json: bool, picture: Path | No
             )
     if problems:
         sys.exit("\n".join(f"error: {plain(problem)}" for problem in problems))
+
+
+def _caution(model: Model) -> str:
+    text = (
+        f"This model read {model.test_accuracy:.1%} of its {model.test_images:,} test images right."
+    )
+    return text + " `digitlab recipe` lists other ways to train." * (model.test_accuracy < 0.9)
 
 
 def _record(prediction: Prediction) -> dict[str, object]:

@@ -1,5 +1,6 @@
 """`digitlab summary`"""
 
+import shlex
 from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any
@@ -18,7 +19,7 @@ def run(csv: Path | None, plot: Path | None, against: str | None) -> None:
     root = find_root()
     runs, failed = finished_experiments(root), failed_experiments(root)
     groups = group_runs([run for run in runs if run.is_complete])
-    keys = varying([group.settings for group in groups])
+    keys = varying(groups)
 
     if groups:
         header = [*keys, "seeds", *RANKED_SPLITS, "best run"]
@@ -27,7 +28,8 @@ def run(csv: Path | None, plot: Path | None, against: str | None) -> None:
     else:
         print("No experiment has finished. `dvc exp run` makes one.")
     for name, params in failed:
-        print(f"Failed: {plain(name)}{_unusual(params, runs)}. `dvc queue logs` tells why.")
+        logs = plain(f"dvc queue logs {shlex.quote(name)}")
+        print(f"Failed: {plain(name)}{_unusual(params, runs)}. `{logs}` tells why.")
     for name in (run.name for run in runs if not run.is_complete):
         print(f"Left out: {plain(name)}, in which some stages were not run.")
 

@@ -40,7 +40,11 @@ def _copy_folder(source: Path, target: Path) -> None:
     target.mkdir()
     entries = [entry for entry in source.iterdir() if not is_clutter(entry.name)]
     for entry in entries:
+        if any("\ud800" <= letter <= "\udfff" for letter in entry.name):
+            raise DigitlabError(f"the name of {str(entry)!r} is not valid UTF-8. Rename it.")
         copy = _copy_folder if entry.is_dir() else shutil.copyfile
         copy(entry, target / entry.name)
+    if hidden := [e.name for e in source.glob(".*") if e.is_dir() and e.name != ".git"]:
+        print(f"Leaving out the hidden folders {', '.join(hidden)} in {source}.")
     if not entries:
         (target / ".empty").touch()  # DVC forgets empty folders, and this may be an empty class

@@ -1,6 +1,5 @@
 """Turning a folder of data, in whichever format, into a `Dataset`."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from digitlab.datasets import from_csv, from_idx
+from digitlab.datasets.classes import number_classes
 from digitlab.datasets.dataset import Dataset, image_id
 from digitlab.datasets.listing import contents
 from digitlab.datasets.part import TEST, Part, listed
@@ -16,7 +16,7 @@ from digitlab.errors import DigitlabError
 from digitlab.pictures.form import Form, measure_form
 from digitlab.pictures.suffixes import is_picture
 
-MAX_CLASSES, MAX_SIDE = 200, 256
+MAX_SIDE = 256
 HELD_OUT = 0.2
 
 
@@ -32,7 +32,7 @@ def decode(folder: Path) -> Dataset:
         )
 
     images = np.concatenate([part.images for part in parts])
-    labels, classes = _classes(parts, [str(name) for name in about.classes])
+    labels, classes = number_classes(parts, [str(name) for name in about.classes])
     ids = [list(map(image_id, p.images)) if p.ids is None else p.ids for p in parts]
     all_ids = np.concatenate([np.array(some, np.uint64) for some in ids])
     form = form or measure_form(images, about.handwriting)
@@ -63,10 +63,12 @@ def decode(folder: Path) -> Dataset:
 
 def _read(folder: Path, about: About) -> tuple[dict[str, Part], Form | None]:
     paths = contents(folder)
-    idx_files, tables = from_idx.find(folder, paths), from_csv.find(folder, paths)
     pictures = [path for path in paths if is_picture(path) and (folder / path).is_file()]
-    if (idx_files or tables) and len({path.parent for path in pictures}) < 2:
-        pictures = []  # previews, not classes
+    class_folders = len({path.parent for path in pictures}) > 1
+    idx_files = from_idx.find(folder, paths)
+    tables = from_csv.find(folder, paths, beside_pictures=class_folders)
+    if (idx_files or tables) and not class_folders:
+        pictures = []  # previews
 
     names = [table.name for table in tables]
     formats: dict[str, Sequence[object]] = {"IDX": idx_files, "CSV": names, "pictures": pictures}
@@ -83,34 +85,6 @@ def _read(folder: Path, about: About) -> tuple[dict[str, Part], Form | None]:
 
         return from_pictures.read(folder, paths, pictures, about.handwriting)
     return from_idx.read(folder, idx_files) if idx_files else from_csv.read(tables), None
-
-
-def _classes(parts: list[Part], names: Sequence[str]) -> tuple[NDArray[np.int64], list[str]]:
-    """Each image's class number, and the classes' names in natural order."""
-    values, positions = np.unique(np.concatenate([p.labels for p in parts]), return_inverse=True)
-    texts = [re.sub(r"^(\d+)[.,]0+$", r"\1", str(value)) for value in values]  # 7.0 is 7
-    if len(set(texts)) > MAX_CLASSES or len(set(texts)) < 2:
-        raise DigitlabError(
-            f"a data set needs 2 to {MAX_CLASSES} classes, and {parts[0].name} has "
-            f"{len(set(texts)):,}: {listed(texts)}. In a CSV file, the label is the first column "
-            "or the one named label."
-        )
-    classes = sorted(set(texts), key=lambda text: (len(text) if text.isdecimal() else 99, text))
-    labels = np.array([classes.index(text) for text in texts])[positions]
-    if unseen := set(labels.tolist()) - set(labels[: len(parts[0].labels)].tolist()):
-        raise DigitlabError(
-            f"{parts[1].name} has the class {classes[min(unseen)]!r}, which {parts[0].name} lacks."
-        )
-    if names := names or parts[0].class_names:
-        if unnamed := [c for c in classes if not c.isdecimal() or int(c) >= len(names)]:
-            raise DigitlabError(
-                f"the source names the labels 0 to {len(names) - 1}, "
-                f"but it also has the label {unnamed[0]!r}."
-            )
-        classes = [names[int(number)] for number in classes]
-        if len(set(classes)) < len(classes):
-            raise DigitlabError(f"the source gives two classes one name: {listed(classes)}.")
-    return labels, classes
 
 
 def _hold_out(labels: NDArray[np.int64], ids: NDArray[np.uint64]) -> NDArray[np.bool_]:

@@ -7,11 +7,17 @@ from digitlab.datasets.table import Table, inspect
 from digitlab.errors import DigitlabError
 
 
-def find(folder: Path, paths: list[Path]) -> list[Table]:
+def find(folder: Path, paths: list[Path], beside_pictures: bool) -> list[Table]:
+    """The labelled tables. Beside class folders, an odd one may be a list of pupils."""
     tables = []
     for path in paths:
         if path.suffix.lower() in (".csv", ".tsv") and (folder / path).is_file():
-            table = inspect(folder / path, str(path))
+            try:
+                table = inspect(folder / path, str(path))
+            except DigitlabError:
+                if not beside_pictures:
+                    raise
+                table = "it is no table of pixels"
             if isinstance(table, Table):
                 tables.append(table)
             else:

@@ -24,6 +24,9 @@ def read(
 ) -> tuple[dict[str, Part], Form]:
     roots = _roots(pictures)
     files = {part: _class_files(folder, paths, root) for part, root in roots.items()}
+    used = {path for chosen in files.values() for path in chosen}
+    if others := [path for path in paths if path not in used and (folder / path).is_file()]:
+        print(f"Leaving out what is not a picture in a class folder: {listed(others)}.")
     if handwriting is None:
         handwriting = _guess_handwriting([folder / path for path in pictures])
     form = MNIST_FORM | {"handwriting": handwriting}
@@ -69,13 +72,8 @@ def _roots(pictures: list[Path]) -> dict[str, Path]:
 
 def _class_files(folder: Path, paths: list[Path], root: Path) -> list[Path]:
     """Every file in the class folders, so that one which is no picture gets reported."""
-    files = []
-    for path in paths:
-        if path.parent != root and path.parent.parent == root and (folder / path).is_file():
-            if path.suffix.lower() in NOTES:
-                print(f"Leaving out {path}: it is not a picture.")
-            else:
-                files.append(path)
+    inside = (path for path in paths if path.parent != root and path.parent.parent == root)
+    files = [p for p in inside if p.suffix.lower() not in NOTES and (folder / p).is_file()]
     filled = {path.parent for path in files}
     for path in paths:
         if path.parent == root and path not in filled and (folder / path).is_dir():

@@ -11,6 +11,7 @@ from digitlab.pictures.shrinking import shrink
 
 Rows = NDArray[np.int64]
 CHUNK = 2000
+DARKEST_INK = 16  # a source that stays below this has another scale than 0 to 255
 
 
 def preprocess(dataset: Dataset, params: Preprocess) -> Splits:
@@ -26,10 +27,11 @@ def preprocess(dataset: Dataset, params: Preprocess) -> Splits:
     for start in range(0, len(rows), CHUNK):
         part = slice(start, start + CHUNK)
         inputs[part] = shrink(dataset.images[rows[part]], params.size, threshold)
-    if inputs.min() == inputs.max():
+    if inputs.max() <= DARKEST_INK:
         raise DigitlabError(
-            f"every input is blank at preprocess.threshold {params.threshold}. The source's pixels "
-            f"run from {dataset.images.min()} to {dataset.images.max()}, and ink should be 255."
+            f"every input is blank or nearly so at preprocess.threshold {params.threshold}. "
+            f"The source's pixels run from {dataset.images.min()} to {dataset.images.max()}, "
+            "and full ink should be 255."
         )
     return Splits(
         inputs=inputs,

@@ -13,7 +13,7 @@ class About(Schema):
     """The optional `source.yaml` in a folder of data."""
 
     credit: str = Field(default="", description="a line of text")
-    classes: list[str | int] = Field(
+    classes: list[Annotated[str, Field(min_length=1)] | int] = Field(
         default=[], description="a list of names, for the labels 0, 1, ..."
     )
     handwriting: bool | None = Field(default=None, description="true or false")

@@ -16,12 +16,14 @@ from numpy.typing import NDArray
 from digitlab.datasets.idx import MAX_BYTES, MAX_ITEMS
 from digitlab.errors import DigitlabError
 
-SEPARATORS = ",;\t|"
+SEPARATORS = ";\t|,"
 LABEL = re.compile(r"labels?|class|digit|target|category|y", re.I)
-ROW_NUMBER = re.compile(r"|(image)?[ _]?id|index|unnamed.*", re.I)
+ROW_NAME = re.compile(r"|(image)?[ _]?id|index|unnamed.*|file(name)?|path", re.I)
 NUMBER = re.compile(r"[-+]?\d+([.,]\d*)?(e[-+]?\d+)?", re.I)
-FEWEST_CELLS = 5  # a label and 2 x 2 pixels; a line of text with fewer is a title
-MAX_LINE = 2**20
+MISSING = re.compile(r"|nan|n/a|null|#[a-z/0]+[!?a]", re.I)  # as spreadsheets and pandas write it
+FEWEST_CELLS = 5  # a label and 2 x 2 pixels
+MAX_LINE = 2**21
+csv.field_size_limit(MAX_LINE)
 CHUNK_ROWS = 2000
 
 Line = tuple[int, str]  # its number in the file, and its text
@@ -38,6 +40,7 @@ class Table:
     width: int
     label: int
     pixels: range
+    order: list[int]  # of the pixels, by the numbers in their columns' names
 
     def read(self) -> tuple[NDArray[np.uint8], NDArray[np.str_]]:
         lines = islice(_lines(self.path, self.name), self.skip, None)
@@ -45,10 +48,10 @@ class Table:
         while chunk := list(islice(lines, CHUNK_ROWS)):
             rows = self._parse(chunk)
             for (number, _), label in zip(chunk, rows["extras"][:, self.label], strict=True):
-                if not label.strip():
+                if MISSING.fullmatch(label.strip()):
                     raise DigitlabError(f"{self.name}, line {number}: the label is missing.")
                 labels.append(label.strip())
-            pixels += rows["pixels"].tobytes()
+            pixels += rows["pixels"].take(self.order, axis=1).tobytes()
             if len(labels) > MAX_ITEMS or len(pixels) > MAX_BYTES:
                 raise DigitlabError(
                     f"{self.name} is past the limit of {MAX_ITEMS:,} rows or 4 GiB."
@@ -56,7 +59,7 @@ class Table:
         if not labels:
             raise DigitlabError(f"{self.name} has a header and no rows.")
         side = math.isqrt(len(self.pixels))
-        return np.frombuffer(pixels, np.uint8).reshape(-1, side, side), np.array(labels)
+        return np.frombuffer(pixels, np.uint8).reshape(-1, side, side), _tidy(labels)
 
     def _parse(self, chunk: list[Line]) -> dict[str, NDArray[Any]]:
         dtype = [
@@ -94,24 +97,34 @@ class Table:
 def inspect(path: Path, name: str) -> Table | str:
     """The file's layout, or the reason why it is no table of labelled images."""
     head = [text for _, text in islice(_lines(path, name), 30)]
-    separator = max(SEPARATORS, key=lambda separator: sum(text.count(separator) for text in head))
+    # Commas come last, since they may be decimal commas between other separators.
+    common = (
+        s for s in SEPARATORS if mode(t.count(s) for t in head[::-1] or [""]) >= FEWEST_CELLS - 2
+    )
+    separator = next(common, ",")
     rows = [_cells(text, separator) for text in head]
-    titles = next((n for n, row in enumerate(rows) if not _is_title(row)), len(rows))
-    rows = rows[titles:]
-    if not rows or (width := mode(map(len, rows))) < FEWEST_CELLS - 1:
+    width = mode(map(len, rows[::-1] or [[]]))
+    if width < FEWEST_CELLS - 1:
         return "it has no rows of pixels"
+    titles = next(n for n, row in enumerate(rows) if len(row) == width or not _is_title(row, width))
+    for title in head[:titles]:
+        print(f"Leaving out the title of {name}: {title[:60]!r}.")
+    rows = rows[titles:]
 
     header = _is_header(rows[0])
     width = len(rows[0]) if header else width
     names = rows[0] if header else ["pixel"] * width
     labels = [n for n, name in enumerate(names) if LABEL.fullmatch(name)]
-    extras = [n for n, name in enumerate(names) if n in labels or ROW_NUMBER.fullmatch(name)]
+    extras = [n for n, name in enumerate(names) if n in labels or ROW_NAME.fullmatch(name)]
     if len(labels) > 1:
         raise DigitlabError(f"{name} has {len(labels)} columns that look like labels. Keep one.")
     if not labels:
         if math.isqrt(width - len(extras)) ** 2 == width - len(extras):
             return "it has pixels and no labels"
-        labels = [next(n for n in range(width) if n not in extras)]
+        # The label is the first column, unless only the last one is named unlike the pixels.
+        rest = [n for n in range(width) if n not in extras]
+        kinds = [re.sub(r"\d+", "", names[n]) for n in rest]
+        labels = [rest[-1] if kinds[0] == kinds[1] != kinds[-1] else rest[0]]
         extras = sorted(extras + labels)
 
     columns = [n for n in range(width) if n not in extras]
@@ -123,7 +136,10 @@ def inspect(path: Path, name: str) -> Table | str:
     pixels = range(columns[0], columns[-1] + 1)
     if len(pixels) != len(columns):
         raise DigitlabError(f"{name} has another column among its pixels. Move it to the front.")
-    return Table(path, name, separator, titles + header, width, extras.index(labels[0]), pixels)
+    numbers = [[*map(int, re.findall(r"\d{1,9}", names[n]))] for n in pixels]
+    order = sorted(range(len(pixels)), key=numbers.__getitem__)
+    label = extras.index(labels[0])
+    return Table(path, name, separator, titles + header, width, label, pixels, order)
 
 
 def _lines(path: Path, name: str) -> Iterator[Line]:
@@ -143,9 +159,11 @@ def _cells(text: str, separator: str) -> list[str]:
     return [cell.strip() for cell in next(csv.reader([text], delimiter=separator))]
 
 
-def _is_title(row: list[str]) -> bool:
+def _is_title(row: list[str], width: int) -> bool:
+    """Whether a line is far shorter than a row, and has words where a row would have pixels."""
     filled = [cell for cell in row if cell]
-    return len(filled) < FEWEST_CELLS and not all(map(NUMBER.fullmatch, filled))
+    numbers = sum(bool(NUMBER.fullmatch(cell)) for cell in filled)
+    return len(filled) <= width / 2 and numbers <= len(filled) / 2
 
 
 def _is_header(row: list[str]) -> bool:
@@ -157,6 +175,18 @@ def _is_header(row: list[str]) -> bool:
     return len(row) >= FEWEST_CELLS and middle in counting
 
 
+def _tidy(labels: list[str]) -> NDArray[np.str_]:
+    """If all labels are whole numbers, spell each one way: 7, 7.0 and 7.00e+00 are one class."""
+    numbers = {label: _number(label) for label in set(labels)}
+    if all(number.is_integer() for number in numbers.values()):
+        labels = [str(int(numbers[label])) for label in labels]
+    return np.array(labels)
+
+
+def _number(cell: str) -> float:
+    return float(cell.replace(",", ".")) if NUMBER.fullmatch(cell) else math.nan
+
+
 def _grey_level(cell: str) -> int:
-    value = float(cell.replace(",", ".")) if NUMBER.fullmatch(cell) else -1.0
+    value = _number(cell)
     return int(value) if 0 <= value <= 255 and value.is_integer() else -1

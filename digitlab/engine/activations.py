@@ -3,10 +3,7 @@
 import numpy as np
 
 from digitlab.engine.jit import kernel
-from digitlab.engine.layout import RELU, SIGMOID, TANH, Real, Vector
-
-# Plain literals are float64, and would halve the speed of every loop that they touch.
-ZERO, ONE, TWO = np.float32(0), np.float32(1), np.float32(2)
+from digitlab.engine.layout import ONE, RELU, SIGMOID, TANH, TWO, ZERO, Real, Vector
 
 
 @kernel

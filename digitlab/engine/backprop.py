@@ -12,10 +12,10 @@ The passes take the rows from `first` up to `last`, so that threads can share a 
 
 import numpy as np
 
-from digitlab.engine.activations import ONE, ZERO, activate, softmax
+from digitlab.engine.activations import activate, softmax
 from digitlab.engine.chance import derive, uniform
 from digitlab.engine.jit import kernel
-from digitlab.engine.layout import BLOCK_ROWS, SIGMOID, Desk, Job, Layer, Vector
+from digitlab.engine.layout import BLOCK_ROWS, ONE, SIGMOID, ZERO, Desk, Job, Layer, Vector
 from digitlab.engine.machine import reshape
 from digitlab.engine.products import product
 

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from digitlab.engine.activations import ONE, ZERO
 from digitlab.engine.chance import uniform
 from digitlab.engine.jit import kernel
-from digitlab.engine.layout import Desk, Job, Vector
+from digitlab.engine.layout import ONE, ZERO, Desk, Job, Vector
 
 INK = np.float32(1 / 255)
 AFFINE_DRAWS = 5

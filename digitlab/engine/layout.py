@@ -25,6 +25,9 @@ Integers = Annotated[NDArray[np.int64], "int64", 1, "C"]
 Positions = Annotated[NDArray[np.uint32], "uint32", 1, "C"]
 Real = float | np.float32  # compiled as float32
 
+# Plain literals are float64, and would halve the speed of every loop that they touch.
+ZERO, ONE, TWO = np.float32(0), np.float32(1), np.float32(2)
+
 ACTIVATIONS = ("sigmoid", "tanh", "relu")
 SIGMOID, TANH, RELU = range(len(ACTIVATIONS))
 

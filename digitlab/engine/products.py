@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from digitlab.engine.jit import kernel
-from digitlab.engine.layout import LANES, STRIP_ROWS, Desk, View
+from digitlab.engine.layout import LANES, ONE, STRIP_ROWS, ZERO, Desk, Matrix, View
 from digitlab.engine.machine import (
     add_up,
     call_fortran,
@@ -20,7 +20,6 @@ from digitlab.engine.machine import (
     store,
 )
 
-ZERO, ONE = np.float32(0), np.float32(1)
 PLAIN, TRANSPOSED = np.uint8(ord("N")), np.uint8(ord("T"))
 FEW = 8  # with no more rows than this, BLAS spends longer arranging its input than multiplying
 SMALL = 50 * 32  # the article's layers never reach BLAS, whose rounding depends on the CPU
@@ -78,16 +77,28 @@ def list_non_zeros(a: View, limit: int, desk: Desk) -> bool:
     return True
 
 
+@kernel
+def copy_strip(strip: Matrix, b: View, column: int, width: int) -> None:
+    """A gapless copy of some of `b`'s columns stays in the CPU's fastest cache."""
+    if b.strides[1] == 4:
+        for k in range(len(b)):
+            for part in range(width // LANES):
+                store(strip, k, part * LANES, load(b, k, column + part * LANES, LANES))
+    else:
+        for j in range(width):
+            for k in range(len(b)):
+                strip[k, j] = b[k, np.uint64(column + j)] if column + j < b.shape[1] else ZERO
+
+
 def strips(width: int) -> Callable[[View, View, int, bool, Desk], int]:
     @kernel
     def by_non_zeros(out: View, b: View, column: int, add: bool, desk: Desk) -> int:
         """Fill strips of `width` columns from `column` on. Return the first column left over."""
-        while column + width <= b.shape[1]:
+        while column + width < b.shape[1] + LANES:
             strip, start = b, column
-            if len(out) > FEW:  # a gapless copy of the strip stays in the CPU's fastest cache
+            if len(out) > FEW:
+                copy_strip(desk.strip, b, column, width)
                 strip, start = desk.strip, 0
-                for k in range(len(b)):
-                    store(strip, k, start, load(b, k, column, width))
             for i in range(len(out)):
                 total = spread(ZERO, width)
                 for n in range(np.uint64(desk.starts[i]), np.uint64(desk.starts[i + 1])):
@@ -111,6 +122,8 @@ def add_product(out: View, a: View, b: View, add: bool, desk: Desk) -> None:
     # The densest `a` worth skipping through, as measured: listing pays off over many columns.
     small = min(len(a), len(b)) <= FEW or b.size <= SMALL
     share = 1.0 if small else 0.6 - 20 / b.shape[1]
+    if b.strides[1] != 4:
+        share -= 25 / len(a)  # turning b round pays off over many rows
     if list_non_zeros(a, int(share * a.size), desk):
         column = wide_strips(out, b, 0, add, desk)
         narrow_strips(out, b, half_strips(out, b, column, add, desk), add, desk)
@@ -120,12 +133,9 @@ def add_product(out: View, a: View, b: View, add: bool, desk: Desk) -> None:
 
 @kernel
 def product(out: View, a: View, b: View, desk: Desk) -> None:
-    """out = a @ b. As they lie in memory, the rows of `b` are padded to a multiple of `LANES`."""
-    if b.strides[1] != 4:  # b is a transposed view
-        if len(a) <= FEW:
-            by_dots(out, a, b.T)
-        else:
-            by_blas(out, a, b, False, desk)
+    """out = a @ b. In memory, the rows of `out` and `b` are padded to a multiple of `LANES`."""
+    if b.strides[1] != 4 and len(a) <= FEW:  # b is a transposed view
+        by_dots(out, a, b.T)
     elif len(b) == 1:
         by_copies(out, a, b)
     else:

@@ -113,7 +113,7 @@ class Runner:
         **settings: Any,
     ) -> None:
         count, side, _ = images.shape
-        # Compiled code checks no bounds, so these two must hold.
+        # Compiled code checks no bounds, so these must hold.
         assert [len(w) - 1 for w in weights] == [side * side, *(w.shape[1] for w in weights[:-1])]
         assert labels is None or len(labels) == count
         batch = _zeros(min(batch_size, count), side * side + 1)
@@ -156,7 +156,7 @@ class Runner:
     def _desk(self, first_task: float) -> Desk:
         job, side = self.job, self.job.spline.shape[1]
         rows = -(-len(job.batch) // job.shards)
-        widest = max(max(layer.weights.shape) for layer in job.layers)
+        widest = max(layer.weights.shape[1] for layer in job.layers)
         entries = max(rows, BLOCK_ROWS) * STRIP_ROWS + 1
         return Desk(
             first_task=first_task,
@@ -182,6 +182,9 @@ class Runner:
 
         Returns the position reached, which is early if an image's cost fell under `stop_below`.
         """
+        assert 0 <= start <= end <= len(self.job.order)
+        steps = -(-(end - start) // len(self.job.batch))
+        assert not self.job.learning or step + steps <= len(self.job.rates)
         loop = compiled_loop()
 
         def work(desk: Desk) -> int:

@@ -4,14 +4,17 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
-from digitlab.experiments.runs import Run
+from digitlab.experiments.runs import Run, flatten
+from digitlab.recipes import RECIPES
 
 RANKED_SPLITS = ("validation", "test")
+MOST_COLUMNS = 5
+VALUES = {name: flatten(sections) for name, (_, sections) in RECIPES.items()}
 
 
 @dataclass(frozen=True)
 class Group:
-    settings: dict[str, Any]  # every parameter but the seed, and hashes of the code and the data
+    settings: dict[str, Any]  # every parameter but the seed; the recipe, code and data
     runs: list[Run]  # one for each seed
 
     def accuracies(self, split: str) -> list[float]:
@@ -26,13 +29,26 @@ def group_runs(runs: list[Run]) -> list[Group]:
     """Best first, by validation. A seed that was run twice counts once: it is no new evidence."""
     seeds: dict[frozenset[tuple[str, Any]], dict[Any, Run]] = {}
     for run in runs:
-        settings = run.params | {"code": run.code, "data": run.data}
+        settings = run.params | {"recipe": _nearest_recipe(run), "code": run.code, "data": run.data}
         seed = settings.pop("train.seed")
         seeds.setdefault(frozenset(settings.items()), {}).setdefault(seed, run)
     groups = [Group(dict(sorted(key)), list(by_seed.values())) for key, by_seed in seeds.items()]
     return sorted(groups, key=lambda group: -fmean(group.accuracies("validation")))
 
 
-def varying(settings: list[dict[str, Any]]) -> list[str]:
-    keys = sorted({key for each in settings for key in each}, key=lambda key: ("." not in key, key))
-    return [key for key in keys if len({each.get(key) for each in settings}) > 1]
+def varying(groups: list[Group]) -> list[str]:
+    """The settings that tell groups apart. A recipe's name stands for the values that it sets."""
+    rows = [group.settings for group in groups]
+    keys = sorted({key for row in rows for key in row} - {"recipe"})
+    keys = [key for key in keys if len({row.get(key) for row in rows}) > 1]
+    if len(keys) <= MOST_COLUMNS:
+        return keys
+    return ["recipe"] + [
+        key
+        for key in keys
+        if any(key not in VALUES["article"] or r.get(key) != VALUES[r["recipe"]][key] for r in rows)
+    ]
+
+
+def _nearest_recipe(run: Run) -> str:
+    return max(VALUES, key=lambda name: len(VALUES[name].items() & run.params.items()))

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from statistics import fmean, stdev
+from textwrap import fill
 
 from matplotlib.ticker import NullLocator, PercentFormatter
 
@@ -24,10 +25,14 @@ def draw_sweep(path: Path, groups: list[Group], keys: list[str], against: str | 
     places = dict(zip(values, values if numeric else range(len(values)), strict=True))
     lines: dict[str, list[Group]] = {}
     for group in sorted(groups, key=lambda group: places[group.settings.get(against, "")]):
-        others = (f"{key}={group.settings.get(key)}" for key in keys if key != against)
+        others = (
+            f"{key.split('.')[-1]}={group.settings.get(key)}" for key in keys if key != against
+        )
         lines.setdefault(", ".join(others), []).append(group)
 
-    with chart(path, "Accuracy: mean and standard deviation over seeds", against, "") as axes:
+    with chart(
+        path, "Validation (solid) and test (dotted): mean ± SD over seeds", against, ""
+    ) as axes:
         for number, (name, line) in enumerate(lines.items()):
             for split, style in zip(RANKED_SPLITS, ("o-", "s:"), strict=True):
                 samples = [group.accuracies(split) for group in line]
@@ -39,11 +44,12 @@ def draw_sweep(path: Path, groups: list[Group], keys: list[str], against: str | 
                     color=f"C{number}",
                     capsize=3,
                     markersize=4,
-                    label=f"{split} {name}",
+                    label=fill(name, 90) if split == "validation" else None,
                 )
         if numeric and 0 < 10 * values[0] <= values[-1]:
             axes.set_xscale("log")
             axes.xaxis.set_minor_locator(NullLocator())
         axes.set_xticks(list(places.values()), list(map(str, values)))
         axes.yaxis.set_major_formatter(PercentFormatter(1))
-        axes.legend(fontsize=8)
+        if len(lines) > 1:
+            axes.legend(fontsize=7)

@@ -5,9 +5,9 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from digitlab.pictures.form import Form, placement
-from digitlab.pictures.ink import dark_on_light, ink_share, resized, without_padding
+from digitlab.pictures.ink import dark_on_light, ink_share, resized, without_padding, without_table
 from digitlab.pictures.opening import Grey, PictureError
-from digitlab.pictures.strokes import bounds, find_character, length, pen_width
+from digitlab.pictures.strokes import bounds, find_character, is_mesh, length, pen_width
 
 PEN = 0.125  # MNIST's usual stroke width, as a share of the digit's length
 DRAFT = 60  # the length at which strokes are thickened, in pixels
@@ -41,7 +41,7 @@ def _writing(grey: Grey) -> Grey:
     """The character alone and closely cropped: 0 for paper, 1 for ink."""
     if min(grey.shape) < 3:
         raise PictureError("it is too small to hold any writing")
-    grey = dark_on_light(without_padding(grey))
+    grey = dark_on_light(without_table(without_padding(grey)))
     if max(grey.shape) > 100:
         grey = ndimage.uniform_filter(grey, 2 + (max(grey.shape) > 300))  # calms a camera's noise
 
@@ -57,6 +57,9 @@ def _writing(grey: Grey) -> Grey:
         if not marks.any():
             raise PictureError(BLANK)
         strokes = find_character(marks)
+        while is_mesh(strokes) and 1.25 * threshold < share.max():  # look only at darker marks
+            threshold *= 1.25
+            strokes = find_character(share > threshold)
         needed = round(5 * pen_width(strokes)) + 5
         settled = level is not None and needed > 0.7 * span
         span, level = min(span, needed), float(np.percentile(share[strokes], 80))

@@ -44,6 +44,19 @@ def without_padding(grey: Grey) -> Grey:
     return without_padding(sheet) if np.ptp(_middle(sheet)) > 20 else grey
 
 
+def without_table(grey: Grey) -> Grey:
+    """Cut a small, light sheet out of dark surroundings, or it would pass for a blot of ink."""
+    halfway = (grey.min() + grey.max()) / 2
+    if _corner(grey) >= halfway or min(grey.shape) < 100 or np.mean(_middle(grey) > halfway) > 0.7:
+        return grey
+    patches, _ = ndimage.label(grey > halfway)
+    sheet = patches == 1 + np.bincount(patches.ravel())[1:].argmax()
+    [box] = ndimage.find_objects(sheet.view(np.uint8))
+    short, long = sorted(sheet[box].shape)
+    solid = sheet[box].mean() > 0.75 and short > max(long / 2, min(grey.shape) / 6)
+    return grey[box] if solid and not sheet[[0, -1]].any() else grey
+
+
 def dark_on_light(grey: Grey) -> Grey:
     """Invert the picture if its marks are lighter than their surroundings."""
     # Light ink needs dark corners, and a background in the middle that is near the darkest tone.

@@ -33,11 +33,11 @@ def open_picture(path: Path) -> Grey:
             picture.draft("L", (picture.width // factor or 1, picture.height // factor or 1))
             ImageOps.exif_transpose(picture, in_place=True)
             return _grey(picture)
-    except Image.DecompressionBombError:
+    except (PictureError, Image.DecompressionBombError):
         raise too_large from None
     except UnidentifiedImageError:
         raise PictureError(f"it is not a picture in one of {', '.join(FORMATS)}") from None
-    except (OSError, ValueError, SyntaxError) as error:  # Pillow raises all three for bad files
+    except Exception as error:  # each of Pillow's decoders has its own errors for a bad file
         raise PictureError(getattr(error, "strerror", None) or f"it is damaged ({error})") from None
 
 

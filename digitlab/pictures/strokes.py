@@ -25,6 +25,12 @@ def pen_width(mask: Mask) -> float:
     return float(2.5 * mask.sum() / outline)
 
 
+def is_mesh(mask: Mask) -> bool:
+    """Whether these are thin lines, too long in all for one character: squared paper."""
+    size, pen = length(bounds(mask)), pen_width(mask)
+    return bool(size > 0.8 * max(mask.shape) and mask.sum() / pen > 6 * size)
+
+
 def find_character(mask: Mask) -> Mask:
     """The character's strokes, without a form's edges, a page's ruling or a printed box."""
     # Lines from one side of the picture to the other. An upright one in the middle is a 1.

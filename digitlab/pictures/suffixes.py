@@ -4,7 +4,7 @@ from pathlib import Path
 
 # HEIC cannot be opened. It is listed so that a phone's photo is reported, not overlooked.
 SUFFIXES = {"png", "jpg", "jpeg", "jfif", "gif", "bmp", "tif", "tiff", "webp", "avif", "heic"}
-SUFFIXES |= {"pbm", "pgm", "ppm"}
+SUFFIXES |= {"heif", "pbm", "pgm", "ppm"}
 
 
 def is_picture(path: Path) -> bool:
