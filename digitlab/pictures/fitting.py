@@ -57,7 +57,9 @@ def _writing(grey: Grey) -> Grey:
         if not marks.any():
             raise PictureError(BLANK)
         strokes = find_character(marks)
-        while is_mesh(strokes) and 1.25 * threshold < share.max():  # look only at darker marks
+        while (
+            is_mesh(strokes, share > threshold) and 1.25 * threshold < share.max()
+        ):  # squared paper
             threshold *= 1.25
             strokes = find_character(share > threshold)
         needed = round(5 * pen_width(strokes)) + 5

@@ -25,10 +25,10 @@ def pen_width(mask: Mask) -> float:
     return float(2.5 * mask.sum() / outline)
 
 
-def is_mesh(mask: Mask) -> bool:
-    """Whether these are thin lines, too long in all for one character: squared paper."""
-    size, pen = length(bounds(mask)), pen_width(mask)
-    return bool(size > 0.8 * max(mask.shape) and mask.sum() / pen > 6 * size)
+def is_mesh(strokes: Mask, marks: Mask) -> bool:
+    """Whether the strokes run across the page, among far more lines than a box has."""
+    across = length(bounds(strokes)) > 0.8 * min(marks.shape)
+    return bool(across and marks.sum() / pen_width(marks) > 7 * min(marks.shape))
 
 
 def find_character(mask: Mask) -> Mask:
