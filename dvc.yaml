@@ -43,6 +43,7 @@ stages:
       - digitlab/datasets/part.py
       - digitlab/datasets/source.py
       - digitlab/datasets/table.py
+      - digitlab/datasets/table_layout.py
       - digitlab/errors.py
       - digitlab/files.py
       - digitlab/pictures/__init__.py
@@ -53,6 +54,7 @@ stages:
       - digitlab/pictures/opening.py
       - digitlab/pictures/strokes.py
       - digitlab/pictures/suffixes.py
+      - digitlab/pictures/writing.py
       - digitlab/schema.py
       - digitlab/store.py
       - requirements.txt

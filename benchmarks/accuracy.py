@@ -29,6 +29,7 @@ LADDER = {
     "A larger network": {"hidden": "1024-512", "batch_size": 256},
     "Elastic distortion": {"elastic": 0.06},
     "Weight decay": {"weight_decay": 0.1},
+    "Longer still: `best`": {"epochs": 140},
 }
 FASHION = changed(FAST, size=28, hidden="512-256", epochs=40, batch_size=256, learning_rate=0.002)
 FASHION = changed(FASHION, weight_decay=0.05, shift=0.02)

@@ -2,6 +2,8 @@ import shutil
 
 import pytest
 
+from benchmarks.accuracy import LADDER
+from benchmarks.common import changed
 from digitlab.errors import DigitlabError
 from digitlab.params import Params
 from digitlab.recipes import DEFAULTS, RECIPES, read_params, write_params
@@ -81,3 +83,12 @@ def test_the_manual_lists_every_parameter(path):
     manual = (ROOT / "docs/parameters.md").read_text("utf-8")
     keys = [f"{name}.{key}" for name, section in read_params(path).items() for key in section]
     assert [key for key in keys if f"`{key}`" not in manual] == []
+
+
+def test_the_ladder_passes_through_both_recipes():
+    recipe = RECIPES["article"][1]
+    for rung, changes in LADDER.items():
+        recipe = changed(recipe, **changes)
+        if "`" in rung:
+            assert recipe == changed(RECIPES[rung.split("`")[1]][1], min_steps=0)
+    assert rung.endswith("`best`")

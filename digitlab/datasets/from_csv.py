@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from digitlab.datasets.part import TEST, TRAIN, Part, listed, role
-from digitlab.datasets.table import Table, inspect
+from digitlab.datasets.table import Table
+from digitlab.datasets.table_layout import inspect
 from digitlab.errors import DigitlabError
 
 
