@@ -74,6 +74,8 @@ def _rub_out(mask: Mask, rows: Mask, columns: Mask) -> Mask | None:
 
 def _ruled(mask: Mask, share: float) -> Mask:
     """The rows that hold a line across this share of the width, be it slightly askew."""
+    if mask.any(axis=0).mean() <= share:  # the usual case, and far quicker to see
+        return np.zeros(len(mask), bool)
     reach = 2 * (mask.shape[1] // 50) + 3
     rows = ndimage.maximum_filter1d(mask, reach, axis=0).mean(axis=1) > share
     return np.asarray(ndimage.maximum_filter1d(rows, reach - 2) & mask.any(axis=1))
@@ -113,13 +115,15 @@ def _main_marks(mask: Mask) -> Mask:
     kept = np.arange(count) == main
     eligible = ~rim | at_edge[main]
     while True:
-        group = np.append(False, kept)[marks]
+        group = np.zeros_like(mask)
+        group[y, x] = kept[which]
         size = length(bounds(group))
         joins = np.zeros(count, bool)
         # A stroke may stand well apart, like the roof of a 5. A crumb must almost touch.
         for gap, shortest in (0.36, 0.22), (0.07, 0):
-            near = ndimage.maximum_filter(group, 2 * round(gap * size + 0.5) + 1)
-            joins |= (np.bincount(which, near[y, x]) > 0) & (lengths >= shortest * size)
-        if not (joins & eligible & ~kept).any():
-            return np.asarray(group)
-        kept |= joins & eligible
+            if (candidates := eligible & ~kept & (lengths >= shortest * size)).any():
+                near = ndimage.maximum_filter(group, 2 * round(gap * size + 0.5) + 1)
+                joins |= candidates & (np.bincount(which, near[y, x]) > 0)
+        if not joins.any():
+            return group
+        kept |= joins
