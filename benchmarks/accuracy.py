@@ -45,9 +45,8 @@ def accuracies(source, recipe, seeds, names=SPLITS):
 
 
 def recipes():
-    """`best` on full MNIST takes minutes, and has a benchmark of its own."""
     runs = [("article", ARTICLE, "sample", 20), ("fast", FAST, "sample", 5)]
-    runs += [("fast", FAST, "MNIST", 5), ("best", BEST, "sample", 3)]
+    runs += [("fast", FAST, "MNIST", 5), ("best", BEST, "sample", 3), ("best", BEST, "MNIST", 3)]
     for threshold in 16, 64, 128:
         name = f"article, threshold {threshold}"
         runs.append((name, changed(ARTICLE, threshold=threshold), "sample", 20))
