@@ -133,11 +133,15 @@ def test_bad_input_leaves_nothing_half_written(project, section, change, message
 def test_a_killed_run_and_a_failed_write_are_made_good(project):
     import resource
 
+    def as_in_a_terminal():
+        os.setsid()
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # a background job inherits "ignore"
+
     expected = outputs(project)
     project.run("dvc", "exp", "save", "--name", "earlier")
     for number, stage in (signal.SIGINT, "train"), (signal.SIGKILL, "analyze"):
         command = [sys.executable, "-m", "dvc", "repro", "--force", "--single-item", stage]
-        with subprocess.Popen(command, cwd=project.root, start_new_session=True) as process:
+        with subprocess.Popen(command, cwd=project.root, preexec_fn=as_in_a_terminal) as process:
             while process.poll() is None and not list(project.root.glob("data/.*.partial")):
                 time.sleep(0.002)
             os.killpg(process.pid, number)

@@ -35,8 +35,9 @@ def test_planted_labels_are_found(sample, epochs):
     splits, suspects = suspects_of(replace(sample, labels=labels), FAST, epochs=epochs)
 
     top = suspects.order[:300]
-    assert np.isin(splits.rows[top], planted).mean() > 0.75
-    assert np.mean(suspects.suggested[top] == sample.labels[splits.rows[top]]) > 0.8
+    found = top[np.isin(splits.rows[top], planted)]
+    assert len(found) > 0.75 * 300
+    assert np.mean(suspects.suggested[found] == sample.labels[splits.rows[found]]) > 0.9
 
 
 def test_the_table_ranks_every_image(finished):

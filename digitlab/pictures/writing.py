@@ -38,7 +38,8 @@ def find_writing(grey: Grey) -> Grey:
 
     assert level is not None
     size, pen = length(bounds(strokes)), pen_width(strokes)
-    specks = size < max(5, max(grey.shape) / 60, 2 * pen) or strokes.sum() < 0.6 * size * pen
+    least_ink = max(0.6 * size * pen, max(grey.shape) / 8)
+    specks = size < max(5, max(grey.shape) / 60, 2 * pen) or strokes.sum() < least_ink
     if specks or level < 1.4 * floor:
         raise PictureError(BLANK)
     soft = ((share - threshold / 2) / (0.9 * level - threshold / 2)).clip(0, 1)
