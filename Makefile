@@ -18,7 +18,7 @@ benchmark: .venv/installed .venv-peers/installed
 	$(RUN) python -m benchmarks $(ONLY)
 
 .venv/installed: requirements.txt pyproject.toml
-	@$(PYTHON) -c 'import sys; sys.exit(None if (3, 11) <= sys.version_info[:2] <= (3, 13) else "digitlab needs Python 3.11 to 3.13. Try: make PYTHON=python3.12")'
+	@$(PYTHON) -c 'import sys; sys.exit(None if (3, 11) <= sys.version_info[:2] <= (3, 14) else "digitlab needs Python 3.11 to 3.14. Try: make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
 	$(RUN) pip install --quiet --disable-pip-version-check --requirement requirements.txt --editable .
 	@touch $@

@@ -13,26 +13,28 @@ stages:
       - digitlab/datasets/collect.py
       - digitlab/datasets/download.py
       - digitlab/datasets/listing.py
-      - digitlab/datasets/privacy.py
       - digitlab/datasets/source.py
+      - digitlab/datasets/tracking.py
       - digitlab/errors.py
       - digitlab/files.py
       - digitlab/params.py
       - digitlab/project.py
       - digitlab/schema.py
+      - digitlab/yaml.py
       - requirements.txt
     outs:
-      - data/raw
+      - .pipeline/source.zip
 
   decode:
     cmd: python -m stages.decode
     deps:
-      - data/raw
+      - .pipeline/source.zip
       - stages/__init__.py
       - stages/decode.py
       - digitlab/__init__.py
       - digitlab/datasets/__init__.py
       - digitlab/datasets/classes.py
+      - digitlab/datasets/copies.py
       - digitlab/datasets/dataset.py
       - digitlab/datasets/decode.py
       - digitlab/datasets/from_csv.py
@@ -57,19 +59,21 @@ stages:
       - digitlab/pictures/writing.py
       - digitlab/schema.py
       - digitlab/store.py
+      - digitlab/yaml.py
       - requirements.txt
     outs:
-      - data/decoded
+      - .pipeline/decoded
 
   preprocess:
     cmd: python -m stages.preprocess
     params: [preprocess]
     deps:
-      - data/decoded
+      - .pipeline/decoded
       - stages/__init__.py
       - stages/preprocess.py
       - digitlab/__init__.py
       - digitlab/datasets/__init__.py
+      - digitlab/datasets/copies.py
       - digitlab/datasets/dataset.py
       - digitlab/datasets/preprocess.py
       - digitlab/datasets/splits.py
@@ -82,9 +86,10 @@ stages:
       - digitlab/schema.py
       - digitlab/sheets.py
       - digitlab/store.py
+      - digitlab/yaml.py
       - requirements.txt
     outs:
-      - data/splits
+      - .pipeline/splits
     plots:
       - plots/inputs.png
 
@@ -92,7 +97,7 @@ stages:
     cmd: python -m stages.train
     params: [train]
     deps:
-      - data/splits
+      - .pipeline/splits
       - stages/__init__.py
       - stages/train.py
       - digitlab/__init__.py
@@ -107,18 +112,20 @@ stages:
       - digitlab/params.py
       - digitlab/pictures/__init__.py
       - digitlab/pictures/form.py
+      - digitlab/plan.py
       - digitlab/schema.py
       - digitlab/store.py
       - digitlab/training.py
+      - digitlab/yaml.py
       - requirements.txt
     outs:
       - data/model.npz
-      - data/history
+      - .pipeline/history
 
   validate:
     cmd: python -m stages.validate
     deps:
-      - data/splits
+      - .pipeline/splits
       - data/model.npz
       - stages/__init__.py
       - stages/validate.py
@@ -140,7 +147,7 @@ stages:
       - requirements.txt
     outs:
       - data/predictions.csv
-      - data/scores.npy
+      - .pipeline/scores.npy
     metrics:
       - metrics/scores.json: {cache: false}
       - metrics/costs.json: {cache: false}
@@ -149,10 +156,10 @@ stages:
     cmd: python -m stages.analyze
     params: [data, preprocess, train, analyze]  # the report lists them all
     deps:
-      - data/decoded
-      - data/splits
-      - data/history
-      - data/scores.npy
+      - .pipeline/decoded
+      - .pipeline/splits
+      - .pipeline/history
+      - .pipeline/scores.npy
       - stages/__init__.py
       - stages/analyze.py
       - digitlab/__init__.py
@@ -171,6 +178,7 @@ stages:
       - digitlab/sheets.py
       - digitlab/spreadsheet.py
       - digitlab/store.py
+      - digitlab/yaml.py
       - requirements.txt
     outs:
       - data/suspects.csv

@@ -2,7 +2,7 @@
 # docs/parameters.md explains each key.
 
 data:
-  source: data/sources/mnist-sample  # a folder of data, or a manifest like data/sources/mnist.yaml
+  source: data/sources/mnist-sample  # `digitlab add PATH` sets this to your own data
 
 preprocess:
   size: 7                    # side of the network's input, in pixels
@@ -13,7 +13,7 @@ preprocess:
 
 train:
   seed: 0
-  hidden: 19-19              # units in each hidden layer, bias not counted
+  hidden: "19-19"            # units per hidden layer; unquoted, YAML takes 1024-64-32 for a date
   activation: sigmoid        # sigmoid, tanh or relu
   init: uniform              # uniform (within 1 of zero), or scaled to the layer's size
   loss: squared_error        # squared_error over sigmoids, or cross_entropy over a softmax

@@ -9,6 +9,7 @@ BENCHMARKS = [
     *(training.training, training.shapes, whole_stage.fast, whole_stage.best),
     *(accuracy.recipes, accuracy.ladder, accuracy.fashion, labels.labels, labels.clean_labels),
     *(handwriting.handwriting, pipeline.overhead, pipeline.scale, pipeline.inputs),
+    pipeline.adding,
 ]
 by_name = {benchmark.__name__: benchmark for benchmark in BENCHMARKS}
 if unknown := set(sys.argv[1:]) - set(by_name):

@@ -36,9 +36,9 @@ def scratch():
 
 @cache
 def dataset(name):
-    raw = scratch() / "raw"
-    collect(Path(SOURCES[name]), raw)
-    return decode(raw)
+    archive = scratch() / "source.zip"
+    collect(Path(SOURCES[name]), archive)
+    return decode(archive)
 
 
 def changed(recipe, **changes):

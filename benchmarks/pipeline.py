@@ -123,6 +123,19 @@ def scale():
     show("The fast recipe at three sizes", ["", *columns], zip(names, *cells, strict=True))
 
 
+def adding():
+    data, folder, project = dataset("MNIST"), scratch() / "scans", new_project()
+    for number, (image, label) in enumerate(zip(data.images[:20_000], data.labels, strict=False)):
+        (folder / str(label)).mkdir(parents=True, exist_ok=True)
+        Image.fromarray(255 - image).resize((56, 56)).save(folder / f"{label}/{number}.png")
+    seconds = run("digitlab", "add", folder, cwd=project)[0]
+    packing, decoding = (
+        run(sys.executable, "-m", f"stages.{s}", cwd=project)[0] for s in STAGES[:2]
+    )
+    row = [f"{each:.1f} s" for each in (seconds, packing, decoding)] + [f"{seconds / decoding:.2f}"]
+    show("20,000 pictures", ["`digitlab add`", "`download`", "`decode`", "add / decode"], [row])
+
+
 def inputs():
     data, folder, project = dataset("MNIST"), scratch(), finish(new_project(recipe=FAST))
     table = pd.DataFrame(data.images[:60_000].reshape(60_000, -1)).add_prefix("pixel")

@@ -2,18 +2,21 @@
 
 import os
 import sys
+from contextlib import suppress
 from importlib import import_module
-from pathlib import Path
+
+from digitlab.errors import DigitlabError
+from digitlab.project import find_root
 
 
 def main() -> None:
     # Our threads do the work. Idle BLAS threads would spin beside them, and slow every start.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    for folder in (Path.cwd(), *Path.cwd().parents):
-        if (folder / "dvc.yaml").is_file() and (folder / "digitlab/cli.py").is_file():
-            sys.path.insert(0, str(folder))
-            del sys.modules["digitlab"]
-            break
+    with suppress(DigitlabError):  # a command that needs a project will say why there is none
+        if ((root := find_root()) / "digitlab/cli.py").is_file():
+            sys.path.insert(0, str(root))
+            for name in [name for name in sys.modules if name.split(".")[0] == "digitlab"]:
+                del sys.modules[name]
     import_module("digitlab.cli").main()
 
 

@@ -20,6 +20,10 @@ def parser() -> ArgumentParser:
     add = command("recipe", "list the recipes, or write one into params.yaml").add_argument
     add("name", nargs="?", metavar="NAME", help="article, fast or best")
 
+    add = command("add", "take a snapshot of your data, and make it the source").add_argument
+    add("path", type=Path, metavar="PATH", help="a folder, a data file or a manifest")
+    add("--name", metavar="NAME", help="the snapshot's name; default: that of PATH")
+
     add = command("predict", "read pictures of digits").add_argument
     add("paths", nargs="+", type=Path, metavar="PATH", help="a picture, or a folder of them")
     add("--model", type=Path, metavar="FILE", help="default: the project's data/model.npz")

@@ -1,7 +1,8 @@
 """Problems that a user can fix, and how they are reported."""
 
+import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 
@@ -9,11 +10,22 @@ class DigitlabError(Exception):
     """Bad input. The message names the cause and, where there is one, the fix."""
 
 
+def listed(names: Sequence[object], most: int = 8) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(map(str, names[:most])) + more
+
+
 @contextmanager
 def exit_on_error() -> Iterator[None]:
-    """End the program with one message, and no traceback, unless the fault is in the code."""
+    """Speak UTF-8, and end with one message and no traceback, unless the fault is in the code."""
+    for stream in sys.stdout, sys.stderr:
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     try:
         yield
+        sys.stdout.flush()
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
     except (DigitlabError, OSError) as error:
         sys.exit(f"error: {error}")
     except MemoryError:

@@ -3,11 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
-
 from digitlab.errors import DigitlabError
-from digitlab.files import staged
+from digitlab.yaml import parse_yaml, write_yaml
 
 SAMPLE = "data/sources/mnist-sample"
 Sections = dict[str, dict[str, Any]]
@@ -104,10 +101,7 @@ RECIPES = {
 
 def read_params(path: Path) -> Any:
     """The file with its comments. Its values are not checked, so a recipe can repair them."""
-    try:
-        params = YAML().load(path)
-    except YAMLError as error:
-        raise DigitlabError(f"{path} is not valid YAML: {error}") from None
+    params = parse_yaml(path.read_bytes(), path, keep_comments=True)
     if not isinstance(params, dict) or not all(isinstance(v, dict) for v in params.values()):
         raise DigitlabError(f"{path} has lost its sections. `git restore` brings it back.")
     return params
@@ -123,7 +117,4 @@ def write_params(path: Path, sections: Sections) -> None:
         for key in set(section) - set(values):
             del section[key]
         section.update(values)
-    writer = YAML()
-    writer.width = 4096  # never fold a long path
-    with staged(path.parent) as draft:
-        writer.dump(params, draft / path.name)
+    write_yaml(path, params)

@@ -5,10 +5,9 @@ from pathlib import Path
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
 
 from digitlab.errors import DigitlabError
+from digitlab.yaml import parse_yaml
 
 
 class Schema(BaseModel):
@@ -19,9 +18,7 @@ class Schema(BaseModel):
     @classmethod
     def load(cls, path: Path) -> Self:
         try:
-            return cls.model_validate(YAML(typ="safe").load(path))
-        except YAMLError as error:
-            raise DigitlabError(f"{path} is not valid YAML: {error}") from None
+            return cls.model_validate(parse_yaml(path.read_bytes(), path))
         except ValidationError as error:
             problems = dict.fromkeys(cls._explain(problem) for problem in error.errors())
             raise DigitlabError(f"{path}: " + "; ".join(problems)) from None

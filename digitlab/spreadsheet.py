@@ -1,6 +1,7 @@
 """Writing CSV files that are safe to open in a spreadsheet."""
 
 import csv
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -8,13 +9,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
+FORMULA_STARTS = ("=", "+", "-", "@", "'")
+CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 CHUNK = 50_000
 
 
 def as_text(texts: Iterable[str]) -> NDArray[Any]:
-    """Put an apostrophe before any text that a spreadsheet would run as a formula."""
-    return np.array(["'" * text.startswith(FORMULA_STARTS) + text for text in texts], object)
+    """Spell out control characters, and put an apostrophe before what could run as a formula."""
+    lines = (CONTROL.sub(lambda found: repr(found[0])[1:-1], text) for text in texts)
+    return np.array([f"'{x}" if x.startswith(FORMULA_STARTS) else x for x in lines], object)
 
 
 def write_csv(path: Path, columns: Mapping[str, Any]) -> None:

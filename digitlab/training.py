@@ -14,6 +14,7 @@ from digitlab.errors import DigitlabError
 from digitlab.history import History
 from digitlab.network import Network, random_weights
 from digitlab.params import Train
+from digitlab.plan import plan
 
 MAX_WEIGHTS = 100_000_000
 MAX_STEPS = 100_000_000
@@ -47,9 +48,9 @@ class Trainer:
         weights: list[Matrix] | None = None,
     ) -> None:
         self.params = params
-        self.batch_size = min(params.batch_size, len(inputs))
+        asked = params.batch_size, params.epochs, params.min_steps
+        self.batch_size, self.epochs = plan(len(inputs), *asked)
         self.epoch_steps = -(-len(inputs) // self.batch_size)
-        self.epochs = max(params.epochs, -(-params.min_steps // self.epoch_steps))
         self.steps = self.epochs * self.epoch_steps
         if self.batch_size < params.batch_size:
             print(f"Each batch holds all {len(inputs)} training images.", file=sys.stderr)

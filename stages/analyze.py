@@ -17,11 +17,12 @@ from digitlab.files import staged
 from digitlab.history import History
 from digitlab.params import PARAMS, Params
 from digitlab.spreadsheet import write_csv
+from stages import BETWEEN
 
 with exit_on_error(), staged(Path("data")) as data, staged(Path("plots")) as plots:
     params = Params.load(PARAMS)
-    dataset, history = Dataset.load(Path("data/decoded")), History.load(Path("data/history"))
-    results = Results(Splits.load(Path("data/splits")), np.load("data/scores.npy"))
+    dataset, history = Dataset.load(BETWEEN / "decoded"), History.load(BETWEEN / "history")
+    results = Results(Splits.load(BETWEEN / "splits"), np.load(BETWEEN / "scores.npy"))
 
     for name, columns in tables(results, history).items():
         write_csv(plots / f"{name}.csv", columns)
@@ -30,4 +31,5 @@ with exit_on_error(), staged(Path("data")) as data, staged(Path("plots")) as plo
     draw_gallery(results, dataset.images, None if count == "all" else count, plots)
     suspects = find_suspects(results, history)
     write_csv(data / "suspects.csv", suspects.table(results))
+    print(suspects.verdict())
     write_report(plots, results, suspects, dataset, params.model_dump())

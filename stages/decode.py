@@ -1,13 +1,12 @@
 """Turn the source's files into arrays of images and labels."""
 
-from pathlib import Path
-
 from digitlab.datasets.decode import decode
 from digitlab.errors import exit_on_error
 from digitlab.files import staged
+from stages import BETWEEN
 
-with exit_on_error(), staged(Path("data")) as data:
-    dataset = decode(Path("data/raw"))
-    dataset.save(data / "decoded")
+with exit_on_error(), staged(BETWEEN) as between:
+    dataset = decode(BETWEEN / "source.zip")
+    dataset.save(between / "decoded")
     print(f"{len(dataset.images):,} images in {len(dataset.classes)} classes.")
     print(*dataset.notes, sep="\n")

@@ -2,14 +2,15 @@
 
 from pathlib import Path
 
-from digitlab.datasets.collect import collect, is_manifest
-from digitlab.datasets.privacy import keep_out_of_git
+from digitlab.datasets.collect import collect
+from digitlab.datasets.tracking import is_seen_by_queued_runs, warn_if_dvc_manages
 from digitlab.errors import exit_on_error
 from digitlab.files import staged
 from digitlab.params import PARAMS, Params
+from stages import BETWEEN
 
-with exit_on_error(), staged(Path("data")) as data:
-    source = Path(Params.load(PARAMS).data.source)
-    collect(source, data / "raw")
-    if not is_manifest(source):
-        keep_out_of_git(source)
+with exit_on_error(), staged(BETWEEN) as between:
+    source, root = Path(Params.load(PARAMS).data.source), Path.cwd()
+    collect(source, between / "source.zip")
+    if not warn_if_dvc_manages(source, root) and not is_seen_by_queued_runs(source, root):
+        print(f"Queued and --temp runs will not find {source}. Use `digitlab add` for those.")

@@ -8,11 +8,12 @@ from digitlab.errors import exit_on_error
 from digitlab.files import staged
 from digitlab.params import PARAMS, Params
 from digitlab.sheets import Card, draw_sheet, in_rows
+from stages import BETWEEN
 
-with exit_on_error(), staged(Path("data")) as data, staged(Path("plots")) as plots:
-    dataset = Dataset.load(Path("data/decoded"))
+with exit_on_error(), staged(BETWEEN) as between, staged(Path("plots")) as plots:
+    dataset = Dataset.load(BETWEEN / "decoded")
     splits = preprocess(dataset, Params.load(PARAMS).preprocess)
-    splits.save(data / "splits")
+    splits.save(between / "splits")
 
     cards = [
         Card([dataset.images[splits.rows[image]], splits.inputs[image]], str(splits.indices[image]))

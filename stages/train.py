@@ -11,9 +11,10 @@ from digitlab.files import staged
 from digitlab.model import Model
 from digitlab.params import PARAMS, Params
 from digitlab.training import train
+from stages import BETWEEN
 
-with exit_on_error(), staged(Path("data")) as data:
-    params, splits = Params.load(PARAMS).train, Splits.load(Path("data/splits"))
+with exit_on_error(), staged(BETWEEN) as between, staged(Path("data")) as data:
+    params, splits = Params.load(PARAMS).train, Splits.load(BETWEEN / "splits")
     with tqdm(desc="Training", unit="step", delay=0.001) as bar:
 
         def progress(done: int, planned: int) -> None:
@@ -31,4 +32,4 @@ with exit_on_error(), staged(Path("data")) as data:
         network, splits.classes, splits.form, size, splits.threshold, accuracy, len(labels)
     )
     model.save(data / "model.npz")
-    history.save(data / "history")
+    history.save(between / "history")

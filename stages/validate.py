@@ -10,11 +10,17 @@ from digitlab.errors import exit_on_error
 from digitlab.files import staged, write_json
 from digitlab.model import MODEL, Model
 from digitlab.spreadsheet import write_csv
+from stages import BETWEEN
 
-with exit_on_error(), staged(Path("data")) as data, staged(Path("metrics")) as metrics:
-    splits = Splits.load(Path("data/splits"))
+with (
+    exit_on_error(),
+    staged(BETWEEN) as between,
+    staged(Path("data")) as data,
+    staged(Path("metrics")) as metrics,
+):
+    splits = Splits.load(BETWEEN / "splits")
     results = Results(splits, Model.load(MODEL).network.scores(splits.inputs))
-    np.save(data / "scores.npy", results.scores)
+    np.save(between / "scores.npy", results.scores)
     write_csv(data / "predictions.csv", results.table())
     write_json(metrics / "scores.json", results.summary())
     write_json(metrics / "costs.json", results.costs())

@@ -1,10 +1,12 @@
 """`digitlab init` and `digitlab recipe`."""
 
+import os
 import subprocess
 import sys
 
 import pytest
 
+from digitlab.files import staged
 from digitlab.recipes import DEFAULTS, FAST, read_params
 from tests.helpers import ROOT, Project
 
@@ -48,3 +50,45 @@ def test_help_loads_no_heavy_library():
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert "predict" in done.stdout
     assert [name for name in ("numpy", "dvc", "pydantic") if f" {name}\n" in done.stderr] == []
+
+
+@pytest.mark.skipif(os.name != "posix" or os.geteuid(), reason="only root can give files away")
+def test_another_users_project_is_not_run(tmp_path, monkeypatch):
+    (tmp_path / "digitlab").mkdir()
+    (tmp_path / "below").mkdir()
+    for name in "dvc.yaml", "digitlab/__init__.py":
+        (tmp_path / name).touch()
+    (tmp_path / "digitlab/cli.py").write_text("def main(): print('their code')")
+    os.chown(tmp_path / "digitlab", 12345, 12345)
+    below = Project(tmp_path / "below")
+    assert "predict" in below.run("digitlab", "--help").stdout
+    assert "another user" in below.run("digitlab", "recipe", fails=True).stderr
+
+    (tmp_path / "gitconfig").write_text(f"[safe]\ndirectory = {tmp_path}\n")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "gitconfig"))
+    assert below.run("digitlab", "recipe").stdout == "their code\n"
+
+
+def test_utf_8_whatever_the_locale(project, monkeypatch):
+    project.set("data", source="Schüler")
+    for name, value in ("LC_ALL", "C"), ("PYTHONUTF8", "0"), ("PYTHONIOENCODING", "cp1252"):
+        monkeypatch.setenv(name, value)
+    assert "Schüler" in project.run("digitlab", "recipe", "fast").stdout
+    assert "Schüler" in (project.root / "params.yaml").read_text("utf-8")
+
+
+def test_a_closed_pipe_is_no_error(finished):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "digitlab", "summary"]
+    done = subprocess.run(command, cwd=finished.root, stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert done.stderr == b""
+
+
+def test_writers_with_one_process_number_keep_their_own_drafts(tmp_path):
+    with staged(tmp_path) as first:
+        (first / "a").touch()
+        with staged(tmp_path) as second:
+            (second / "b").touch()
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a", "b"]

@@ -216,7 +216,7 @@ def test_real_qmnist_labels(tmp_path, test_data):
 def test_clothes_are_not_taken_for_handwriting(tmp_path):
     dataset = decode(FASHION)
     assert not dataset.form["handwriting"]
-    for number in range(40):
+    for number in range(80):
         path = tmp_path / f"{dataset.labels[number]}/{number}.png"
         path.parent.mkdir(exist_ok=True)
         Image.fromarray(dataset.images[number]).save(path)
@@ -254,6 +254,7 @@ def test_train_and_test_folders_of_pictures(tmp_path, sample):
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
+        (lambda folder: (folder / "b/scan 0.png").unlink(), "at least 3 images.* fewer: b"),
         (lambda folder: (folder / "c").mkdir(), "class folder c has no pictures"),
         (lambda folder: write(folder / "a/x.png", b"oops"), "a/x.png: it is not a picture"),
         (lambda folder: write(folder / "a/x.pdf", b"%PDF"), "a/x.pdf: it is not a picture"),
@@ -264,6 +265,6 @@ def test_train_and_test_folders_of_pictures(tmp_path, sample):
 def test_a_bad_picture_or_class_is_named(tmp_path, sample, spoil, message):
     write_pictures(tmp_path / "source", sample, {"a": 3, "b": 3})
     spoil(tmp_path / "source")
-    collect(tmp_path / "source", tmp_path / "raw")
+    collect(tmp_path / "source", tmp_path / "source.zip")
     with pytest.raises(DigitlabError, match=message):
-        decode(tmp_path / "raw")
+        decode(tmp_path / "source.zip")

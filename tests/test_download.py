@@ -2,9 +2,13 @@
 
 import hashlib
 import json
+import shutil
+import ssl
+import subprocess
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from zipfile import ZipFile
 
 import pytest
 
@@ -28,6 +32,8 @@ class Mirror(BaseHTTPRequestHandler):
         body = b"<html>Log in first</html>" if manner == "wrong" else FILES[name]
         self.send_response(200)
         self.send_header("Content-Length", str(2**40 if manner == "huge" else len(body)))
+        if manner == "encoded":
+            self.send_header("Content-Encoding", "gzip")
         self.end_headers()
         self.wfile.write(body[: len(body) // 2] if manner in ("cut", "stall") else body)
         time.sleep(2 if manner == "stall" else 0)
@@ -49,16 +55,16 @@ def server():
 def download(server, tmp_path, monkeypatch):
     monkeypatch.setenv("DIGITLAB_CACHE", str(tmp_path / "cache"))
 
-    def download(*manners):
+    def download(*manners, scheme="http"):
         manifest = {
-            "mirrors": [f"http://127.0.0.1:{server.server_port}/{manner}" for manner in manners],
+            "mirrors": [f"{scheme}://127.0.0.1:{server.server_port}/{each}" for each in manners],
             "files": {n: "sha256:" + hashlib.sha256(b).hexdigest() for n, b in FILES.items()},
             "timeout": 0.4,
         }
         (tmp_path / "manifest.yaml").write_text(json.dumps(manifest))
-        target = tmp_path / f"raw-{len(list(tmp_path.iterdir()))}"
-        collect(tmp_path / "manifest.yaml", target)
-        return {path.name: path.read_bytes() for path in target.glob("*.gz")}
+        collect(tmp_path / "manifest.yaml", tmp_path / "source.zip")
+        with ZipFile(tmp_path / "source.zip") as archive:
+            return {name: archive.read(name) for name in FILES}
 
     return download
 
@@ -86,6 +92,34 @@ def test_when_every_mirror_fails_each_reason_is_given(download, tmp_path):
     with pytest.raises(DigitlabError, match=r"(?s)HTTP 403.*other bytes.*connection.*data\.source"):
         download("403", "wrong", "cut")
     assert list((tmp_path / "cache/downloads").iterdir()) == []
+
+
+def test_a_gz_file_that_is_served_as_an_encoding_stays_packed(download):
+    assert download("encoded") == FILES
+
+
+def test_the_size_limit_is_named_and_counts_each_byte_once(download, monkeypatch):
+    with pytest.raises(DigitlabError, match="past the limit of 4 GiB"):
+        download("huge")
+    monkeypatch.setattr("digitlab.datasets.download.MAX_BYTES", max(map(len, FILES.values())))
+    assert download("good") == FILES
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl")
+def test_a_bad_certificate_is_named(download, server, tmp_path):
+    command = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -keyout key -out cert"
+    subprocess.run(command.split(), cwd=tmp_path, check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(tmp_path / "cert", tmp_path / "key")
+    server.socket = context.wrap_socket(server.socket, server_side=True)
+    with pytest.raises(DigitlabError, match="its certificate is not valid"):
+        download("good", scheme="https")
+
+
+def test_a_cache_path_that_is_a_file_is_named(download, tmp_path):
+    (tmp_path / "cache").touch()
+    with pytest.raises(DigitlabError, match="DIGITLAB_CACHE"):
+        download("good")
 
 
 def test_a_manifest_cannot_write_outside_its_folder(tmp_path):

@@ -55,7 +55,7 @@ def test_an_edit_to_a_called_kernel_is_compiled_and_used_by_predict_too(project,
 
 
 def test_damaged_machine_code_is_compiled_again(project, tmp_path):
-    cache = shutil.copytree(user_cache(), tmp_path / "cache")
+    cache = shutil.copytree(user_cache("compiled").parent, tmp_path / "cache")
     for path in (cache / "compiled").iterdir():
         path.write_bytes(path.read_bytes()[:-100])
     expected = (project.root / "data/model.npz").read_bytes()

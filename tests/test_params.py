@@ -24,8 +24,8 @@ def path(tmp_path):
         ("epochs: 30", "epochs: 0", "train.epochs must be a whole number from 1 .*, not 0"),
         ("epochs: 30", "epochs: true", "train.epochs must be"),
         ("rate: 0.1", "rate: .nan", "train.learning_rate must be"),
-        ("hidden: 19-19", "hidden: 19-0", "train.hidden must be units per layer"),
-        ("hidden: 19-19", "hidden: [19, 19]", "train.hidden must be .* 256-128"),
+        ('hidden: "19-19"', "hidden: 19-0", "train.hidden must be units per layer"),
+        ('hidden: "19-19"', "hidden: [19, 19]", "train.hidden must be .* 256-128"),
         ("threshold: 32", "threshold: 300", "preprocess.threshold must be .* 255, or none"),
         ("validation_per_class: 100", "validation_per_class: 100%", "1% to 99%"),
         ("activation: sigmoid", "activation: gelu", "sigmoid, tanh or relu, not 'gelu'"),
@@ -56,7 +56,7 @@ def test_a_setting_that_would_be_ignored_is_refused(path, changes, message):
 
 
 def test_values_as_dvc_and_people_write_them(path):
-    text = path.read_text().replace("rate: 0.1", "rate: 2e-05").replace("19-19", "100")
+    text = path.read_text().replace("rate: 0.1", "rate: 2e-05").replace('"19-19"', "100")
     path.write_text(text.replace("activation: sigmoid", "activation: ReLU"))
     train = Params.load(path).train
     assert (train.learning_rate, train.hidden_units, train.activation) == (2e-5, [100], "relu")
@@ -92,3 +92,9 @@ def test_the_ladder_passes_through_both_recipes():
         if "`" in rung:
             assert recipe == changed(RECIPES[rung.split("`")[1]][1], min_steps=0)
     assert rung.endswith("`best`")
+
+
+@pytest.mark.parametrize("hidden", ["1024-64-32", "1024-12-10"])
+def test_layers_are_never_taken_for_a_date(path, hidden):
+    path.write_text(path.read_text().replace('"19-19"', hidden))
+    assert Params.load(path).train.hidden == read_params(path)["train"]["hidden"] == hidden

@@ -23,7 +23,7 @@ posix_only = pytest.mark.skipif(os.name != "posix", reason="uses signals and lim
 
 
 def outputs(project):
-    return digests(*(project.root / name for name in ("data", "metrics", "plots")))
+    return digests(*(project.root / name for name in (".pipeline", "data", "metrics", "plots")))
 
 
 @pytest.mark.parametrize("stage", STAGES)
@@ -118,8 +118,8 @@ def test_an_experiment_shows_in_metrics_and_plots(project, browser):
     ("section", "change", "message", "output"),
     [
         ("train", {"learning_rate": 1e9}, "training diverged", "data/model.npz"),
-        ("preprocess", {"test_per_class": 900}, "data/sources/mnist.yaml", "data/splits"),
-        ("data", {"source": "nowhere"}, "nowhere", "data/raw"),
+        ("preprocess", {"test_per_class": 900}, "data/sources/mnist.yaml", ".pipeline/splits"),
+        ("data", {"source": "nowhere"}, "nowhere", ".pipeline/source.zip"),
     ],
 )
 def test_bad_input_leaves_nothing_half_written(project, section, change, message, output):
@@ -142,7 +142,7 @@ def test_a_killed_run_and_a_failed_write_are_made_good(project):
     for number, stage in (signal.SIGINT, "train"), (signal.SIGKILL, "analyze"):
         command = [sys.executable, "-m", "dvc", "repro", "--force", "--single-item", stage]
         with subprocess.Popen(command, cwd=project.root, preexec_fn=as_in_a_terminal) as process:
-            while process.poll() is None and not list(project.root.glob("data/.*.partial")):
+            while process.poll() is None and not list(project.root.glob("data/.*.partial/draft")):
                 time.sleep(0.002)
             os.killpg(process.pid, number)
         assert process.returncode
@@ -157,5 +157,6 @@ def test_a_killed_run_and_a_failed_write_are_made_good(project):
 
     project.repro()
     assert outputs(project) == expected
+    assert not list(project.root.glob("*/.*.partial"))
     assert project.run("git", "status", "--porcelain").stdout == ""
     assert "earlier" in project.run("dvc", "exp", "list").stdout

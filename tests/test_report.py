@@ -7,7 +7,15 @@ import numpy as np
 import pytest
 from PIL import Image
 
-NAMES = ["<script>", "</script><script>alert(1)</script>", "=1+1", "$\\frac$", "猫", *"56789"]
+NAMES = [
+    "<script>",
+    "</script><script>alert(1)</script>",
+    "=1+1",
+    "$\\frac$",
+    "猫",
+    "a\rb",
+    *"6789",
+]
 
 
 @pytest.fixture
@@ -32,6 +40,9 @@ def test_a_cell_shows_its_images(finished, sample, open_report):
     page, rows = open_report(finished), finished.rows("data/predictions.csv")
     for split in finished.scores.values():
         assert f"{split['accuracy']:.2%}" in page.inner_text("#headline")
+
+    assert "cannot tell" in page.inner_text("#verdict")
+    assert "0 of" not in page.inner_text("#verdict")
 
     for split, label, predicted in ("train", "4", "9"), ("test", "5", "3"):
         page.select_option("#confusion-split", split)
@@ -67,10 +78,14 @@ def test_class_names_stay_text(project, open_report):
     )
     project.repro()
     page = open_report(project)
-    assert page.locator("#matrix th[scope=row]").all_inner_texts() == NAMES
-    assert page.locator("#gallery-class option").all_inner_texts() == ["all", *NAMES]
-    assert "<img src=x>" in page.inner_text("footer")
+    assert page.locator("#matrix th[scope=row]").all_text_contents() == NAMES
+    options = page.locator("#gallery-class option").all_text_contents()
+    assert options == ["all", *(name.replace("\r", "\n") for name in NAMES)]
+    assert "<img src=x>" in page.inner_text("#notes")
     for path in [*project.root.glob("data/*.csv"), *project.root.glob("plots/*.csv")]:
         cells = {cell for row in project.rows(path) for cell in row.values()}
         assert "=1+1" not in cells
         assert "'=1+1" in cells or path.stem in ("cost", "accuracy")
+        assert None not in cells  # a row that was cut in two
+    project.run("dvc", "plots", "show")
+    assert "<script>alert" not in (project.root / "dvc_plots/index.html").read_text("utf-8")

@@ -56,3 +56,8 @@ def test_twins_force_errors_only_within_a_split(sample):
     twins = find_twins(splits)
     assert [group.tolist() for group in twins.groups] == [[0, 1, 10, 2003]]
     assert twins.unavoidable == {"train": 1, "validation": 0, "test": 0}
+
+
+def test_only_a_strong_network_vouches_for_labels(sample):
+    assert "cannot tell" in suspects_of(sample, ARTICLE)[1].verdict()
+    assert "cannot tell" not in suspects_of(sample, FAST)[1].verdict()

@@ -89,3 +89,21 @@ def test_a_recipes_name_stands_for_its_values():
     wider = group("article", **{"train.hidden": 100})
     assert varying([group("article"), wider]) == ["train.hidden"]
     assert varying([group("article"), wider, group("fast")]) == ["recipe", "train.hidden"]
+
+
+def test_summary_shows_what_ran_and_leaves_out_what_did_not(project):
+    project.run("digitlab", "recipe", "fast")
+    project.run("dvc", "exp", "save", "--name", "never-run")
+    for epochs in 1, 5:
+        name = f"asked-{epochs}"
+        project.run("dvc", "exp", "run", "--name", name, "-S", f"train.epochs={epochs}", "validate")
+    text = project.run("digitlab", "summary", "--csv", "sweep.csv").stdout
+    assert "Left out: never-run, in which params.yaml and dvc.lock disagree" in text
+    assert "71.60%" not in text
+    assert "to reach train.min_steps: asked-1 (4)" in text
+    assert {row["train.epochs"] for row in project.rows("sweep.csv")} == {"4", "5"}
+
+
+def test_a_shallow_clone_is_named_as_the_cause(finished, tmp_path):
+    finished.run("git", "clone", "--depth=1", finished.root.as_uri(), tmp_path / "shallow")
+    assert "fetch --unshallow" in Project(tmp_path / "shallow").run("digitlab", "summary").stdout

@@ -7,7 +7,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from digitlab.analysis.curves import class_accuracy, running_mean
+from digitlab.analysis.curves import running_mean
 from digitlab.analysis.results import Results
 from digitlab.figure import BLUE, ORANGE, PALE, chart
 from digitlab.history import History
@@ -81,7 +81,7 @@ def _by_epoch(axes: Axes, values: np.ndarray) -> list:  # type: ignore[type-arg]
 
 
 def _class_accuracy(axes: Axes, results: Results, names: list[str]) -> None:
-    present, accuracies = class_accuracy(results)
+    present, accuracies = results.class_accuracy("test")
     axes.bar(present, accuracies, color=BLUE)
     axes.set_ylim(0, 1.08)
     axes.yaxis.set_major_formatter(PercentFormatter(1))

@@ -20,21 +20,15 @@ def running_mean(costs: NDArray[np.float32]) -> tuple[NDArray[np.int64], NDArray
     return ends, np.array([costs[a:b].mean(dtype=float) for a, b in zip(starts, ends, strict=True)])
 
 
-def class_accuracy(results: Results) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
-    """The classes that have test images, and the share of each that is read correctly."""
-    confusion = results.confusion("test")
-    present = np.flatnonzero(confusion.sum(axis=1))
-    return present, confusion[present, present] / confusion[present].sum(axis=1)
-
-
 def tables(results: Results, history: History) -> dict[str, dict[str, Any]]:
-    names = as_text(results.splits.classes)
+    # DVC pastes these into a page's script. An invisible word joiner keeps any tag from forming.
+    names = as_text(name.replace("<", "<\u2060") for name in results.splits.classes)
     steps, means = running_mean(history.step_costs)
     total = len(history.accuracies)
     epochs = np.unique(np.linspace(0, total - 1, min(total, POINTS)).round().astype(int))
     class_costs = history.class_costs[epochs]
     rows, classes = np.nonzero(~np.isnan(class_costs))
-    present, accuracies = class_accuracy(results)
+    present, accuracies = results.class_accuracy("test")
     labels, predictions = np.indices((len(names), len(names))).reshape(2, -1)
     return {
         "cost": {"step": steps, "cost": means},

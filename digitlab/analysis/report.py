@@ -71,8 +71,7 @@ def write_report(
         headline=headline(results.summary()),
         notes=dataset.notes,
         charts={text: _uri((folder / f"{name}.png").read_bytes()) for name, text in CHARTS.items()},
-        flagged=flagged,
-        total=len(splits.labels),
+        verdict=suspects.verdict(),
         twins=twins,
         clashing=len(clashing),
         params=params,
@@ -98,6 +97,7 @@ def _cell_images(results: Results) -> NDArray[np.int64]:
     split = np.repeat(range(len(SPLITS)), splits.counts)
     cells = (split * classes + splits.labels) * classes + results.predicted
     order = np.lexsort((-results.errors, cells))
+    order = order[splits.distinct[order]]
     places = np.arange(len(order)) - np.searchsorted(cells[order], cells[order])
     # Every cell gets its first image before any gets its second. Mistakes get four times the room.
     turns = places * np.where(results.wrong[order], 1, 4)

@@ -15,6 +15,7 @@ RIVAL_WEIGHT = 0.3  # a low score for the label says more than a high one for an
 LEAD = 0.33  # how far a flawless network must put the rival ahead, to flag a label
 CAUTION = 4.5  # each point of the network's own error adds this much; at 15% it flags nothing
 MOST_WRONG_LABELS = 0.25
+ENOUGH_REACH = 0.5  # a network that would miss most wrong labels cannot vouch for the rest
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,18 @@ class Suspects:
     scores: NDArray[np.float64]  # the higher, the more suspect
     flagged: NDArray[np.bool_]
     order: NDArray[np.int64]  # most suspect first
+    reach: float  # the share of images that would be flagged if their label were changed at random
+
+    def verdict(self) -> str:
+        count = f"{self.flagged.sum():,} of {len(self.flagged):,} labels are flagged for a look."
+        if self.reach >= ENOUGH_REACH:
+            return count
+        doubt = (
+            "This network cannot tell whether the labels are right: it is so weak that it would "
+            "miss most wrong ones. For a stronger one, run `digitlab recipe best && dvc repro`. "
+            "More images help too."
+        )
+        return f"{count} {doubt}" if self.flagged.any() else doubt
 
     def table(self, results: Results) -> dict[str, Any]:
         """The columns of data/suspects.csv."""
@@ -48,8 +61,12 @@ def find_suspects(results: Results, history: History) -> Suspects:
     evidence[images, labels] = -1
     suggested, rival = evidence.argmax(axis=1), evidence.max(axis=1).astype(float)
     scores = (RIVAL_WEIGHT * np.log10(rival) - np.log10(own)).round(4)
-    flagged = np.sqrt(rival) - np.sqrt(own) > LEAD + CAUTION * _own_error(results)
-    return Suspects(suggested, scores, flagged, np.argsort(-scores, kind="stable"))
+    margin = LEAD + CAUTION * _own_error(results)
+    flagged = np.sqrt(rival) - np.sqrt(own) > margin
+
+    roots = np.sqrt(results.scores)
+    reach = np.sum(roots.max(axis=1, keepdims=True) - roots > margin) / (roots.size - len(roots))
+    return Suspects(suggested, scores, flagged, np.argsort(-scores, kind="stable"), float(reach))
 
 
 def _own_error(results: Results) -> float:

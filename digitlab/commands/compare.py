@@ -21,7 +21,7 @@ def run(a: str, b: str, split: str, picture: Path | None, restore: bool, style: 
     predictions = []
     for each in runs:
         try:
-            predictions.append(read_predictions(each, split))
+            predictions.append(read_predictions(each))
         except NotCached:
             if not restore:
                 raise DigitlabError(
@@ -30,7 +30,7 @@ def run(a: str, b: str, split: str, picture: Path | None, restore: bool, style: 
                     f"  digitlab compare --restore --split {split} {shlex.join([a, b])}"
                 ) from None
             rerun(each)
-            predictions.append(read_predictions(each, split))
+            predictions.append(read_predictions(each))
     comparison = compare(predictions[0], predictions[1], split)
 
     if style == "json":
@@ -86,7 +86,7 @@ def _text(comparison: Comparison, a: Run, b: Run, markdown: bool) -> str:
         table(["parameter", *names], changes, markdown) if changes else "No parameter differs.",
         "The runs' code differs." * (a.code != b.code),
         "The runs' source data differs." * (a.data != b.data),
-        *comparison.notes,
+        *(plain(note, markdown) for note in comparison.notes),
         table([f"{comparison.split} images", f"{comparison.shared:,}"], figures, markdown),
         comparison.verdict(*names),
     ]

@@ -1,14 +1,16 @@
 """`digitlab summary`"""
 
 import shlex
+from itertools import groupby
 from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any
 
 from digitlab.commands.output import plain, saving, table
-from digitlab.errors import DigitlabError
+from digitlab.datasets.tracking import is_seen_by_queued_runs
+from digitlab.errors import DigitlabError, listed
 from digitlab.experiments.groups import RANKED_SPLITS, Group, group_runs, varying
-from digitlab.experiments.runs import Run, failed_experiments, finished_experiments
+from digitlab.experiments.runs import Run, failed_experiments, finished_experiments, shallow_warning
 from digitlab.project import find_root
 from digitlab.spreadsheet import as_text, write_csv
 
@@ -17,21 +19,23 @@ def run(csv: Path | None, plot: Path | None, against: str | None) -> None:
     if against and not plot:
         raise DigitlabError("--against chooses the axis of a chart, so it needs --plot.")
     root = find_root()
-    runs, failed = finished_experiments(root), failed_experiments(root)
-    groups = group_runs([run for run in runs if run.is_complete])
+    runs = finished_experiments(root)
+    sound = [run for run in runs if not run.flaw]
+    groups = group_runs(sound)
     keys = varying(groups)
 
-    if groups:
-        header = [*keys, "seeds", *RANKED_SPLITS, "best run"]
-        print(table(header, [_row(group, keys) for group in groups]))
-        print("\nAccuracy is the mean ± standard deviation over seeds, ranked by validation.")
-    else:
-        print("No experiment has finished. `dvc exp run` makes one.")
-    for name, params in failed:
-        logs = plain(f"dvc queue logs {shlex.quote(name)}")
-        print(f"Failed: {plain(name)}{_unusual(params, runs)}. `{logs}` tells why.")
-    for name in (run.name for run in runs if not run.is_complete):
-        print(f"Left out: {plain(name)}, in which some stages were not run.")
+    print(
+        _ranking(groups, keys) if groups else "No experiment has finished. `dvc exp run` makes one."
+    )
+    if longer := [r for r in sound if r.params["train.epochs"] != r.locked["train.epochs"]]:
+        ran = [f"{plain(run.name)} ({run.params['train.epochs']})" for run in longer]
+        print(f"These ran more epochs than asked, to reach train.min_steps: {listed(ran)}.")
+    for failed in failed_experiments(root):
+        print(f"Failed: {plain(failed.name)}{_unusual(failed, runs)}. {_cause(failed)}")
+    for flawed in (run for run in runs if run.flaw):
+        print(f"Left out: {plain(flawed.name)}, in which {flawed.flaw}.")
+    if warning := shallow_warning(root):
+        print(warning)
 
     if (csv or plot) and not groups:
         raise DigitlabError("there is nothing to save.")
@@ -45,6 +49,22 @@ def run(csv: Path | None, plot: Path | None, against: str | None) -> None:
             draw_sweep(draft, groups, keys, against)
 
 
+def _ranking(groups: list[Group], keys: list[str]) -> str:
+    """One table for each validation set, since accuracies on different ones do not compare."""
+    sets = {name: list(some) for name, some in groupby(groups, lambda group: group.validation_set)}
+    paragraphs = []
+    for name, some in sets.items():
+        text = table([*keys, "seeds", *RANKED_SPLITS, "best run"], [_row(g, keys) for g in some])
+        count = some[0].best.scores["validation"]["correct_of"][1]
+        paragraphs.append(
+            f"Validation set {name}, {count:,} images:\n{text}" if len(sets) > 1 else text
+        )
+    closing = "Accuracy is the mean ± standard deviation over seeds, ranked by validation."
+    if len(sets) > 1:
+        closing += "\nThe tables differ in validation images or labels, so they cannot be compared."
+    return "\n\n".join([*paragraphs, closing])
+
+
 def _row(group: Group, keys: list[str]) -> list[Any]:
     spreads = [
         f"{fmean(values):.2%}" + (f" ± {100 * stdev(values):.2f}" if len(values) > 1 else "")
@@ -53,20 +73,28 @@ def _row(group: Group, keys: list[str]) -> list[Any]:
     return [*(group.settings.get(key) for key in keys), len(group.runs), *spreads, group.best.name]
 
 
-def _unusual(params: dict[str, Any], runs: list[Run]) -> str:
+def _unusual(failed: Run, runs: list[Run]) -> str:
     """The values that set a failed experiment apart from all that finished."""
     odd = [
         f"{key}={plain(value)}"
-        for key, value in params.items()
-        if runs and all(run.params.get(key, value) != value for run in runs)
+        for key, value in failed.requested.items()
+        if runs and all(run.locked.get(key, value) != value for run in runs)
     ]
     return f" ({', '.join(odd)})" if odd else ""
+
+
+def _cause(failed: Run) -> str:
+    source = Path(str(failed.requested.get("data.source")))
+    if not is_seen_by_queued_runs(source, failed.root):
+        return f"Queued runs cannot find {plain(source)}. Use `digitlab add` to bring it in."
+    return plain(f"`dvc queue logs {shlex.quote(failed.name)}` tells why.")
 
 
 def _columns(groups: list[Group], keys: list[str]) -> dict[str, Any]:
     columns: dict[str, Any] = {
         key: as_text(plain(group.settings.get(key)) for group in groups) for key in keys
     }
+    columns["validation_set"] = [f"set {group.validation_set}" for group in groups]
     columns["seeds"] = [len(group.runs) for group in groups]
     for split in RANKED_SPLITS:
         values = [group.accuracies(split) for group in groups]

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from digitlab.datasets.part import Part, listed
-from digitlab.errors import DigitlabError
+from digitlab.datasets.part import Part
+from digitlab.errors import DigitlabError, listed
 
 MAX_CLASSES = 200
 

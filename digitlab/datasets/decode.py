@@ -1,26 +1,35 @@
-"""Turning a folder of data, in whichever format, into a `Dataset`."""
+"""Turning a folder or archive of data, in whichever format, into a `Dataset`."""
 
 from collections.abc import Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from zipfile import ZipFile
 
 import numpy as np
 from numpy.typing import NDArray
 
 from digitlab.datasets import from_csv, from_idx
 from digitlab.datasets.classes import number_classes
+from digitlab.datasets.copies import describe_copies, originals
 from digitlab.datasets.dataset import Dataset, image_id
 from digitlab.datasets.listing import contents
-from digitlab.datasets.part import TEST, Part, listed
+from digitlab.datasets.part import TEST, Part
 from digitlab.datasets.source import ABOUT, About
-from digitlab.errors import DigitlabError
+from digitlab.errors import DigitlabError, listed
 from digitlab.pictures.form import Form, measure_form
 from digitlab.pictures.suffixes import is_picture
 
 MAX_SIDE = 256
 HELD_OUT = 0.2
+FEWEST = 3  # images in a class: one for each split
 
 
 def decode(folder: Path) -> Dataset:
+    if folder.is_file():
+        with TemporaryDirectory() as unpacked, ZipFile(folder) as archive:
+            archive.extractall(unpacked)
+            return decode(Path(unpacked))
+
     about = About.load(folder / ABOUT) if (folder / ABOUT).exists() else About()
     found, form = _read(folder, about)
     parts = [found[part] for part in sorted(found, key=lambda part: part == TEST)]
@@ -33,6 +42,11 @@ def decode(folder: Path) -> Dataset:
 
     images = np.concatenate([part.images for part in parts])
     labels, classes = number_classes(parts, [str(name) for name in about.classes])
+    if small := [name for name, n in zip(classes, np.bincount(labels), strict=True) if n < FEWEST]:
+        raise DigitlabError(
+            f"a class needs at least {FEWEST} images, and these have fewer: {listed(small)}. "
+            "Add images to them, or leave them out."
+        )
     ids = [list(map(image_id, p.images)) if p.ids is None else p.ids for p in parts]
     all_ids = np.concatenate([np.array(some, np.uint64) for some in ids])
     form = form or measure_form(images, about.handwriting)
@@ -42,6 +56,7 @@ def decode(folder: Path) -> Dataset:
     if len(parts) == 1:
         for_test = _hold_out(labels, all_ids)
         notes.append(f"The source has no test part, so {HELD_OUT:.0%} of each class is held out.")
+    notes += describe_copies(all_ids, labels, for_test)
     if about.handwriting is None:
         kind, other = ("", "false") if form["handwriting"] else ("not ", "true")
         notes.append(
@@ -89,9 +104,10 @@ def _read(folder: Path, about: About) -> tuple[dict[str, Part], Form | None]:
 
 def _hold_out(labels: NDArray[np.int64], ids: NDArray[np.uint64]) -> NDArray[np.bool_]:
     """The lowest ids of each class. A new image moves at most one other; copies stay together."""
+    original = originals(ids, np.zeros(len(ids), bool))
     for_test = np.zeros(len(labels), bool)
     for label in range(labels.max() + 1):
-        ordered = np.unique(ids[labels == label])
-        highest = ordered[max(1, round(HELD_OUT * len(ordered))) - 1]
-        for_test |= (labels == label) & (ids <= highest)
-    return for_test
+        rows = np.flatnonzero((labels == label) & (original == np.arange(len(ids))))
+        count = min(max(1, round(HELD_OUT * len(rows))), len(rows) - 1)
+        for_test[rows[np.argsort(ids[rows])[:count]]] = True
+    return for_test[original]

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from digitlab.datasets.part import TEST, TRAIN, Part, listed, role
+from digitlab.datasets.part import TEST, TRAIN, Part, role
 from digitlab.datasets.table import Table
 from digitlab.datasets.table_layout import inspect
-from digitlab.errors import DigitlabError
+from digitlab.errors import DigitlabError, listed
 
 
 def find(folder: Path, paths: list[Path], beside_pictures: bool) -> list[Table]:

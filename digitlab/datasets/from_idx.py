@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from digitlab.datasets.idx import read_idx
-from digitlab.datasets.part import TRAIN, Part, listed, role
-from digitlab.errors import DigitlabError
+from digitlab.datasets.part import TRAIN, Part, role
+from digitlab.errors import DigitlabError, listed
 
 NAME = re.compile(r"(.*?)(images|labels)(.*idx\d.*|.*ubyte.*|(\.(gz|xz|bin|dat|idx))*)", re.I)
 NOT_IDX = {".png", ".jpg", ".csv", ".txt", ".md5", ".sha256", ".zip", ".dvc"}

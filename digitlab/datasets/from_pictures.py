@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from digitlab.datasets.dataset import image_id
-from digitlab.datasets.part import TEST, TRAIN, Part, listed, role
-from digitlab.errors import DigitlabError
+from digitlab.datasets.part import TEST, TRAIN, Part, role
+from digitlab.errors import DigitlabError, listed
 from digitlab.pictures.batch import map_pictures
 from digitlab.pictures.fitting import fit
 from digitlab.pictures.form import MNIST_FORM, Form

@@ -44,8 +44,3 @@ def role(name: str) -> str | None:
     roles = {TRAIN for word in words if word.startswith("train")}
     roles |= {TEST for word in words if word.startswith(("test", "t10k"))}
     return roles.pop() if len(roles) == 1 else None
-
-
-def listed(names: Sequence[object], most: int = 8) -> str:
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(map(str, names[:most])) + more

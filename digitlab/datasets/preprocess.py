@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from digitlab.datasets.copies import originals
 from digitlab.datasets.dataset import Dataset
-from digitlab.datasets.splits import Splits
+from digitlab.datasets.splits import SPLITS, Splits
 from digitlab.errors import DigitlabError
 from digitlab.params import Preprocess
 from digitlab.pictures.shrinking import shrink
@@ -12,14 +13,15 @@ from digitlab.pictures.shrinking import shrink
 Rows = NDArray[np.int64]
 CHUNK = 2000
 DARKEST_INK = 16  # a source that stays below this has another scale than 0 to 255
+UNUSED = -1
 
 
 def preprocess(dataset: Dataset, params: Preprocess) -> Splits:
     side = min(dataset.images.shape[1:])
     if params.size > side:
         raise DigitlabError(f"preprocess.size is {params.size}, but the images' side is {side}.")
-    by_class = [_choose(dataset, label, params) for label in range(len(dataset.classes))]
-    chosen = [_take_turns(rows) for rows in zip(*by_class, strict=True)]
+    original = originals(dataset.ids, dataset.for_test)
+    chosen = choose_splits(dataset, original, params)
     rows = np.concatenate(chosen)
 
     threshold = None if params.threshold == "none" else params.threshold
@@ -39,6 +41,7 @@ def preprocess(dataset: Dataset, params: Preprocess) -> Splits:
         rows=rows,
         indices=dataset.indices[rows],
         ids=dataset.ids[rows],
+        distinct=original[rows] == rows,
         files=[dataset.files[row] for row in rows] if dataset.files else [],
         counts=[len(split) for split in chosen],
         classes=dataset.classes,
@@ -47,13 +50,36 @@ def preprocess(dataset: Dataset, params: Preprocess) -> Splits:
     )
 
 
-def _choose(dataset: Dataset, label: int, params: Preprocess) -> tuple[Rows, Rows, Rows]:
+def choose_splits(dataset: Dataset, original: Rows, params: Preprocess) -> list[Rows]:
+    """The train, validation and test images. Distinct ones are chosen, and their copies follow."""
+    split = np.full(len(original), UNUSED)
+    distinct = original == np.arange(len(original))
+    for label, name in enumerate(dataset.classes):
+        mine = distinct & (dataset.labels == label)
+        pool, tests = (
+            np.flatnonzero(mine & part) for part in (~dataset.for_test, dataset.for_test)
+        )
+        for number, rows in enumerate(_choose(pool, tests, name, params)):
+            split[rows] = number
+    # A training image that is also a test image gives way.
+    split = np.where(dataset.for_test == dataset.for_test[original], split[original], UNUSED)
+
+    chosen = [np.flatnonzero(split == number) for number in range(len(SPLITS))]
+    if empty := [name for name, rows in zip(SPLITS, chosen, strict=True) if not len(rows)]:
+        raise DigitlabError(f"the source has too few distinct images to spare any for {empty[0]}.")
+    return [_take_turns(rows, dataset.labels[rows]) for rows in chosen]
+
+
+def _choose(pool: Rows, tests: Rows, name: str, params: Preprocess) -> tuple[Rows, Rows, Rows]:
     """One class's train, validation and test images."""
-    pool = np.flatnonzero((dataset.labels == label) & ~dataset.for_test)
-    tests = np.flatnonzero((dataset.labels == label) & dataset.for_test)
+    if not len(pool):
+        raise DigitlabError(
+            f"every training image of the class {name!r} is a copy of a test image, or of one in "
+            "another class. Remove the copies that do not belong."
+        )
     validation = params.validation_per_class
     if isinstance(validation, str):
-        validation = max(1, round(len(pool) * float(validation[:-1]) / 100))
+        validation = min(max(1, round(len(pool) * float(validation[:-1]) / 100)), len(pool) - 1)
     train = params.train_per_class
     train = max(1, len(pool) - validation) if train == "all" else train
     test = len(tests) if params.test_per_class == "all" else params.test_per_class
@@ -64,15 +90,16 @@ def _choose(dataset: Dataset, label: int, params: Preprocess) -> tuple[Rows, Row
     ):
         if wanted > there:
             raise DigitlabError(
-                f"preprocess.{keys}: {wanted:,} {part} images of the class "
-                f"{dataset.classes[label]!r} are needed, and the source has {there:,}. Ask for "
-                "fewer, or run `digitlab recipe fast`, which fits any class of three or more. "
+                f"preprocess.{keys}: {wanted:,} {part} images of the class {name!r} are needed, "
+                f"and the source has {there:,} distinct ones. Ask for fewer, or run "
+                "`digitlab recipe fast`, which takes what there is. "
                 "For full MNIST, set data.source to data/sources/mnist.yaml."
             )
     return pool[:train], pool[train : train + validation], tests[:test]
 
 
-def _take_turns(by_class: tuple[Rows, ...]) -> Rows:
+def _take_turns(rows: Rows, labels: Rows) -> Rows:
     """The first image of each class, then the second of each, and so on, as in the article."""
-    turns = np.concatenate([np.arange(len(rows)) for rows in by_class])
-    return np.concatenate(by_class)[np.argsort(turns, kind="stable")]
+    by_class = np.argsort(labels, kind="stable")
+    turns = np.arange(len(rows)) - np.searchsorted(labels[by_class], labels[by_class])
+    return rows[by_class][np.argsort(turns, kind="stable")]

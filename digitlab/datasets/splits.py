@@ -20,6 +20,7 @@ class Splits(Stored):
     rows: NDArray[np.int64]  # positions in the `Dataset`
     indices: NDArray[np.int64]
     ids: NDArray[np.uint64]
+    distinct: NDArray[np.bool_]  # false for all but one of an image's copies
     files: list[str]
     counts: list[int]
     classes: list[str]
@@ -30,8 +31,15 @@ class Splits(Stored):
         start = sum(self.counts[: SPLITS.index(split)])
         return slice(start, start + self.counts[SPLITS.index(split)])
 
+    def counted(self, split: str) -> NDArray[np.int64]:
+        """The images that an accuracy is taken on: each once, however many copies it has."""
+        span = self.span(split)
+        return np.arange(span.start, span.stop)[self.distinct[span]]
+
     def examples(self, split: str) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
-        return self.inputs[self.span(split)], self.labels[self.span(split)]
+        """Inputs and labels. Copies are trained on, but play no part in judging."""
+        rows = self.span(split) if split == "train" else self.counted(split)
+        return self.inputs[rows], self.labels[rows]
 
     @property
     def names(self) -> NDArray[np.str_]:

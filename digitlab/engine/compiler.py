@@ -80,7 +80,7 @@ def _stored(path: Path) -> bytes:
 def compiled_loop() -> Any:
     """`steps.run` as a C function, which releases Python's lock while it works."""
     machine = target_machine()
-    path = user_cache() / "compiled" / _fingerprint()
+    path = user_cache("compiled") / _fingerprint()
     if not _stored(path):
         _compile(path)
     linker = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from digitlab.analysis.results import Z95
-from digitlab.errors import DigitlabError
+from digitlab.errors import DigitlabError, listed
 
 SIGNIFICANCE = 0.05
 
@@ -42,7 +42,7 @@ class Comparison:
         return mcnemar(len(self.fixed), len(self.broken))
 
     def verdict(self, a: str, b: str) -> str:
-        if not self.other_answers and not len(self.fixed) + len(self.broken):
+        if not self.other_answers:
             return "Nothing changed: both runs give the same answer for every image."
         if self.p_value >= SIGNIFICANCE:
             finding = "Neither model is clearly better: chance alone could give this difference."
@@ -62,9 +62,10 @@ def mcnemar(fixed: int, broken: int) -> float:
 
 
 def compare(a: pd.DataFrame, b: pd.DataFrame, split: str) -> Comparison:
-    """Join two tables of id, label and prediction. Copies of one image pair off in order."""
-    a, b = (table.assign(copy=table.groupby("id").cumcount()) for table in (a, b))
-    both = a.merge(b, on=["id", "copy"], suffixes=("_a", "_b"))
+    """Join two tables of split, id, label and prediction. The second one's labels judge both."""
+    known = set(a["label"]) | set(a["predicted"])
+    a, b = (table[table["split"] == split].drop_duplicates("id") for table in (a, b))
+    both = a.merge(b, on="id", suffixes=("_a", "_b"))
     if both.empty:
         raise DigitlabError(f"the runs share no {split} images, so they cannot be compared.")
 
@@ -74,9 +75,15 @@ def compare(a: pd.DataFrame, b: pd.DataFrame, split: str) -> Comparison:
             f"The runs have {len(a):,} and {len(b):,} {split} images, "
             f"and are compared on the {len(both):,} that they share."
         )
+    if unknown := sorted(set(both["label_b"]) - known):  # a renamed class is no better model
+        lack = f"first run has no class {listed(unknown)}"
+        both = both[both["label_b"].isin(known)]
+        if both.empty:
+            raise DigitlabError(f"the {lack}, so the runs cannot be compared.")
+        notes.append(f"The {lack}, so only the other {len(both):,} images are compared.")
     if relabelled := int((both["label_a"] != both["label_b"]).sum()):
-        notes.append(f"{relabelled:,} labels differ. Each run is judged by its own.")
-    right_a, right_b = (both[f"label_{run}"] == both[f"predicted_{run}"] for run in "ab")
+        notes.append(f"{relabelled:,} labels differ. Both runs are judged by the second one's.")
+    right_a, right_b = (both["label_b"] == both[f"predicted_{run}"] for run in "ab")
     return Comparison(
         split=split,
         shared=len(both),

@@ -21,19 +21,23 @@ class Group:
         return [run.scores[split]["accuracy"] for run in self.runs]
 
     @property
+    def validation_set(self) -> str:
+        return self.runs[0].validation_set
+
+    @property
     def best(self) -> Run:
         return max(self.runs, key=lambda run: run.scores["validation"]["accuracy"])
 
 
 def group_runs(runs: list[Run]) -> list[Group]:
-    """Best first, by validation. A seed that was run twice counts once: it is no new evidence."""
+    """Best first within each validation set. A seed that was run twice is no new evidence."""
     seeds: dict[frozenset[tuple[str, Any]], dict[Any, Run]] = {}
     for run in runs:
         settings = run.params | {"recipe": _nearest_recipe(run), "code": run.code, "data": run.data}
         seed = settings.pop("train.seed")
         seeds.setdefault(frozenset(settings.items()), {}).setdefault(seed, run)
     groups = [Group(dict(sorted(key)), list(by_seed.values())) for key, by_seed in seeds.items()]
-    return sorted(groups, key=lambda group: -fmean(group.accuracies("validation")))
+    return sorted(groups, key=lambda g: (g.validation_set, -fmean(g.accuracies("validation"))))
 
 
 def varying(groups: list[Group]) -> list[str]:

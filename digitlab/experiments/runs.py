@@ -7,10 +7,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML
-
-from digitlab.errors import DigitlabError
+from digitlab.errors import DigitlabError, listed
+from digitlab.plan import plan
 from digitlab.project import git
+from digitlab.yaml import parse_yaml
 
 WORKSPACE = "workspace"
 DECIDING_STAGES = ("download", "decode", "preprocess", "train", "validate")
@@ -31,7 +31,7 @@ class Run:
 
     @cached_property
     def stages(self) -> dict[str, Any]:
-        stages = (YAML(typ="safe").load(self.text("dvc.lock")) or {}).get("stages", {})
+        stages = (parse_yaml(self.text("dvc.lock"), "dvc.lock") or {}).get("stages", {})
         return {name: stages[name] for name in DECIDING_STAGES if name in stages}
 
     def hashes(self, kind: str) -> set[tuple[str, str]]:
@@ -45,12 +45,47 @@ class Run:
         fresh = all(outputs.get(path, md5) == md5 for path, md5 in self.hashes("deps"))
         return fresh and len(self.stages) == len(DECIDING_STAGES)
 
+    def output(self, stage: str) -> Any:
+        """The first output of a stage, with its path and hash. Releases differ in the paths."""
+        return self.stages[stage]["outs"][0]
+
     @cached_property
-    def params(self) -> dict[str, Any]:
+    def requested(self) -> dict[str, Any]:
+        """The values in params.yaml."""
+        return flatten(parse_yaml(self.text("params.yaml"), "params.yaml") or {})
+
+    @cached_property
+    def locked(self) -> dict[str, Any]:
+        """The values that the stages were given when they last ran."""
         sections = (
             stage.get("params", {}).get("params.yaml", {}) for stage in self.stages.values()
         )
         return {key: value for each in sections for key, value in flatten(each).items()}
+
+    @cached_property
+    def params(self) -> dict[str, Any]:
+        """Those values, with the batch size and the epochs that really ran."""
+        _, images = self.scores["train"].get("distinct_of", self.scores["train"]["correct_of"])
+        asked = (self.locked[f"train.{key}"] for key in ("batch_size", "epochs", "min_steps"))
+        batch_size, epochs = plan(images, *asked)
+        return self.locked | {"train.batch_size": batch_size, "train.epochs": epochs}
+
+    @property
+    def flaw(self) -> str | None:
+        """Why the results do not belong to this run, if they do not."""
+        if not self.is_complete:
+            return "some stages were not run"
+        if stale := [key for key, value in self.locked.items() if self.requested.get(key) != value]:
+            return f"params.yaml and dvc.lock disagree on {listed(stale, 3)}"
+        return None
+
+    @property
+    def validation_set(self) -> str:
+        """Equal for runs with the same validation images and labels."""
+        # Release 0.1 recorded no hashes, so what decided the split stands in for them.
+        counts = (self.locked[f"preprocess.{split}_per_class"] for split in ("train", "validation"))
+        hashes = self.scores["validation"].get("hashes", [self.data, *counts])
+        return hashlib.sha256(repr(hashes).encode()).hexdigest()[:7]
 
     @property
     def code(self) -> str:
@@ -62,7 +97,7 @@ class Run:
     @property
     def data(self) -> str:
         """A short hash of the source's files."""
-        return dict(self.hashes("outs"))["data/raw"][:7]
+        return str(self.output("download")["md5"][:7])
 
     @cached_property
     def scores(self) -> Any:
@@ -80,14 +115,20 @@ def finished_experiments(root: Path) -> list[Run]:
     return [Run(root, ref.rsplit("/", 1)[1], commit) for commit, ref in refs]
 
 
-def failed_experiments(root: Path) -> list[tuple[str, dict[str, Any]]]:
-    """The name and parameters of each queued experiment that failed."""
-    failures = []
-    for line in git(root, "log", "-g", "--format=%H %gs", FAILED, "--", check=False).splitlines():
-        commit, message = line.split(" ", 1)
-        run = Run(root, message.rsplit(":", 1)[-1] or commit[:7], commit)
-        failures.append((run.name, flatten(YAML(typ="safe").load(run.text("params.yaml")))))
-    return failures
+def failed_experiments(root: Path) -> list[Run]:
+    """The queued experiments that failed on this machine."""
+    lines = git(root, "log", "-g", "--format=%H %gs", FAILED, "--", check=False).splitlines()
+    entries = (line.split(" ", 1) for line in lines)
+    return [Run(root, text.rsplit(":", 1)[-1] or commit[:7], commit) for commit, text in entries]
+
+
+def shallow_warning(root: Path) -> str:
+    if git(root, "rev-parse", "--is-shallow-repository", check=False) != "true":
+        return ""
+    return (
+        "This clone is shallow, and there DVC reports success for queued and --temp runs but "
+        "keeps nothing. Run `git fetch --unshallow`, and then the experiments again."
+    )
 
 
 def find_run(root: Path, name: str) -> Run:
@@ -104,7 +145,7 @@ def find_run(root: Path, name: str) -> Run:
     if not candidates:
         raise DigitlabError(
             f"{name!r} is neither a git revision nor a finished experiment. "
-            "`dvc exp list --all-commits` lists those."
+            + (shallow_warning(root) or "`dvc exp list --all-commits` lists those.")
         )
     if len(candidates) > 1:
         lines = (
@@ -115,8 +156,9 @@ def find_run(root: Path, name: str) -> Run:
             f"{name!r} is ambiguous. Give one of these hashes:\n  " + "\n  ".join(lines)
         )
     run = Run(root, name, next(iter(candidates)))
-    if not run.is_complete:
+    if run.flaw:
         raise DigitlabError(
-            f"{name} holds no finished run. Commit one after `dvc repro`, or name an experiment."
+            f"{name} holds no finished run: {run.flaw}. "
+            "Commit one after `dvc repro`, or name an experiment."
         )
     return run

@@ -30,9 +30,10 @@ def draw_sweep(path: Path, groups: list[Group], keys: list[str], against: str | 
         )
         lines.setdefault(", ".join(others), []).append(group)
 
-    with chart(
-        path, "Validation (solid) and test (dotted): mean ± SD over seeds", against, ""
-    ) as axes:
+    title = "Validation (solid) and test (dotted): mean ± SD over seeds"
+    if len({group.validation_set for group in groups}) > 1:
+        title = "Validation (solid), on images or labels that differ, and test (dotted)"
+    with chart(path, title, against, "") as axes:
         for number, (name, line) in enumerate(lines.items()):
             for split, style in zip(RANKED_SPLITS, ("o-", "s:"), strict=True):
                 samples = [group.accuracies(split) for group in line]

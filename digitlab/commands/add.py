@@ -1,0 +1,77 @@
+"""`digitlab add`"""
+
+import re
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from digitlab.commands.output import plain, table
+from digitlab.datasets.collect import collect
+from digitlab.datasets.copies import originals
+from digitlab.datasets.dataset import Dataset
+from digitlab.datasets.decode import decode
+from digitlab.datasets.preprocess import choose_splits
+from digitlab.datasets.tracking import SNAPSHOT, warn_if_dvc_manages
+from digitlab.errors import DigitlabError
+from digitlab.files import staged
+from digitlab.params import PARAMS, Params, Preprocess
+from digitlab.project import dvc, find_root, git
+from digitlab.recipes import FAST, read_params, write_params
+from digitlab.sheets import Card, draw_sheet, name_of
+
+SOURCES = Path("data/sources")
+PREVIEW_COLUMNS = 12
+
+
+def run(path: Path, name: str | None) -> None:
+    root = find_root()
+    read_params(root / PARAMS)  # a file that cannot be updated stops us before any work
+    if name is not None and name != _file_name(name):
+        raise DigitlabError(f"--name takes letters, digits, _ and -, such as {_file_name(name)}.")
+    name = name or _file_name(path.resolve().name if path.is_dir() else path.name.split(".")[0])
+    snapshot, preview = SOURCES / f"{name}{SNAPSHOT}", SOURCES / f"{name}.preview.png"
+    verb = "Updated" if (root / f"{snapshot}.dvc").exists() else "Took"
+
+    with staged(root / SOURCES) as draft:
+        collect(path, draft / snapshot.name, follow_links=True)
+        dataset = decode(draft / snapshot.name)
+        original = originals(dataset.ids, dataset.for_test)
+        choose_splits(dataset, original, Preprocess(**FAST["preprocess"]))  # the least demanding
+        _draw(draft / preview.name, dataset)
+    dvc(root, "add", snapshot.as_posix())
+    git(root, "add", f"{snapshot.as_posix()}.dvc")  # queued runs see only what git knows
+    write_params(root / PARAMS, {"data": {"source": snapshot.as_posix()}})
+
+    print(f"Found {len(dataset.images):,} images in {len(dataset.classes)} classes.\n")
+    print(_counts(dataset), "", *map(plain, dataset.notes), sep="\n")
+    print(f"Look at {preview} to check that the images are upright and under the right classes.")
+    print(f"\n{verb} the snapshot {snapshot}, which is now data.source.")
+    print("Keep your own files where they are, and run this again when they change.")
+    try:
+        choose_splits(dataset, original, Params.load(root / PARAMS).preprocess)
+        print("Next:  dvc repro")
+    except DigitlabError:
+        print("Next:  digitlab recipe fast && dvc repro")
+    sys.stdout.flush()
+    warn_if_dvc_manages(path, root)
+
+
+def _file_name(text: str) -> str:
+    """DVC gives a meaning to many other characters, in paths or after -S."""
+    return re.sub(r"[^\w-]+", "-", text).strip("-") or "data"
+
+
+def _counts(dataset: Dataset) -> str:
+    parts = dataset.labels[~dataset.for_test], dataset.labels[dataset.for_test]
+    counts = (np.bincount(labels, minlength=len(dataset.classes)) for labels in parts)
+    return table(["class", "training", "test"], list(zip(dataset.classes, *counts, strict=True)))
+
+
+def _draw(path: Path, dataset: Dataset) -> None:
+    rows = []
+    for label in range(len(dataset.classes)):
+        some = np.flatnonzero(dataset.labels == label)[:PREVIEW_COLUMNS]
+        cards = [Card([dataset.images[row]], "") for row in some]
+        rows.append((f"Class {name_of(dataset.classes, label)}", cards))
+    draw_sheet(path, "The first images of each class, as they were read", rows)
