@@ -19,11 +19,13 @@ stages:
       - digitlab/files.py
       - digitlab/params.py
       - digitlab/project.py
+      - digitlab/receipts.py
       - digitlab/schema.py
       - digitlab/yaml.py
       - requirements.txt
     outs:
       - .pipeline/source.zip
+      - .pipeline/data.receipt
 
   decode:
     cmd: python -m stages.decode
@@ -83,6 +85,7 @@ stages:
       - digitlab/pictures/__init__.py
       - digitlab/pictures/form.py
       - digitlab/pictures/shrinking.py
+      - digitlab/receipts.py
       - digitlab/schema.py
       - digitlab/sheets.py
       - digitlab/store.py
@@ -90,6 +93,7 @@ stages:
       - requirements.txt
     outs:
       - .pipeline/splits
+      - .pipeline/preprocess.receipt
     plots:
       - plots/inputs.png
 
@@ -113,6 +117,7 @@ stages:
       - digitlab/pictures/__init__.py
       - digitlab/pictures/form.py
       - digitlab/plan.py
+      - digitlab/receipts.py
       - digitlab/schema.py
       - digitlab/store.py
       - digitlab/training.py
@@ -121,12 +126,16 @@ stages:
     outs:
       - data/model.npz
       - .pipeline/history
+      - .pipeline/train.receipt
 
   validate:
     cmd: python -m stages.validate
     deps:
       - .pipeline/splits
       - data/model.npz
+      - .pipeline/data.receipt
+      - .pipeline/preprocess.receipt
+      - .pipeline/train.receipt
       - stages/__init__.py
       - stages/validate.py
       - digitlab/__init__.py
@@ -142,8 +151,10 @@ stages:
       - digitlab/network.py
       - digitlab/pictures/__init__.py
       - digitlab/pictures/form.py
+      - digitlab/receipts.py
       - digitlab/spreadsheet.py
       - digitlab/store.py
+      - digitlab/yaml.py
       - requirements.txt
     outs:
       - data/predictions.csv

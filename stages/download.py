@@ -7,10 +7,12 @@ from digitlab.datasets.tracking import is_seen_by_queued_runs, warn_if_dvc_manag
 from digitlab.errors import exit_on_error
 from digitlab.files import staged
 from digitlab.params import PARAMS, Params
+from digitlab.receipts import write_receipt
 from stages import BETWEEN
 
 with exit_on_error(), staged(BETWEEN) as between:
     source, root = Path(Params.load(PARAMS).data.source), Path.cwd()
     collect(source, between / "source.zip")
+    write_receipt(PARAMS, "data", between)
     if not warn_if_dvc_manages(source, root) and not is_seen_by_queued_runs(source, root):
         print(f"Queued and --temp runs will not find {source}. Use `digitlab add` for those.")

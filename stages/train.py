@@ -10,11 +10,13 @@ from digitlab.errors import exit_on_error
 from digitlab.files import staged
 from digitlab.model import Model
 from digitlab.params import PARAMS, Params
+from digitlab.receipts import write_receipt
 from digitlab.training import train
 from stages import BETWEEN
 
 with exit_on_error(), staged(BETWEEN) as between, staged(Path("data")) as data:
     params, splits = Params.load(PARAMS).train, Splits.load(BETWEEN / "splits")
+    write_receipt(PARAMS, "train", between)
     with tqdm(desc="Training", unit="step", delay=0.001) as bar:
 
         def progress(done: int, planned: int) -> None:

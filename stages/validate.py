@@ -9,6 +9,7 @@ from digitlab.datasets.splits import Splits
 from digitlab.errors import exit_on_error
 from digitlab.files import staged, write_json
 from digitlab.model import MODEL, Model
+from digitlab.receipts import checked_receipts
 from digitlab.spreadsheet import write_csv
 from stages import BETWEEN
 
@@ -22,6 +23,8 @@ with (
     results = Results(splits, Model.load(MODEL).network.scores(splits.inputs))
     np.save(between / "scores.npy", results.scores)
     write_csv(data / "predictions.csv", results.table())
-    write_json(metrics / "scores.json", results.summary())
+    summary = results.summary()
+    summary["train"]["receipts"] = checked_receipts(Path("params.yaml"), BETWEEN)
+    write_json(metrics / "scores.json", summary)
     write_json(metrics / "costs.json", results.costs())
-    print(headline(results.summary()))
+    print(headline(summary))

@@ -89,7 +89,7 @@ def test_the_cache_is_used_and_checked(download, server, tmp_path):
 
 
 def test_when_every_mirror_fails_each_reason_is_given(download, tmp_path):
-    with pytest.raises(DigitlabError, match=r"(?s)HTTP 403.*other bytes.*connection.*data\.source"):
+    with pytest.raises(DigitlabError, match=r"(?s)HTTP 403.*other bytes.*connection.*digitlab add"):
         download("403", "wrong", "cut")
     assert list((tmp_path / "cache/downloads").iterdir()) == []
 

@@ -94,11 +94,13 @@ def test_a_recipes_name_stands_for_its_values():
 def test_summary_shows_what_ran_and_leaves_out_what_did_not(project):
     project.run("digitlab", "recipe", "fast")
     project.run("dvc", "exp", "save", "--name", "never-run")
+    assert "repro --force" in project.run("dvc", "repro", "-sf", "validate", fails=True).stderr
+    project.repro("--force", "validate")
     for epochs in 1, 5:
         name = f"asked-{epochs}"
         project.run("dvc", "exp", "run", "--name", name, "-S", f"train.epochs={epochs}", "validate")
     text = project.run("digitlab", "summary", "--csv", "sweep.csv").stdout
-    assert "Left out: never-run, in which params.yaml and dvc.lock disagree" in text
+    assert "Left out: never-run, in which params.yaml was changed" in text
     assert "71.60%" not in text
     assert "to reach train.min_steps: asked-1 (4)" in text
     assert {row["train.epochs"] for row in project.rows("sweep.csv")} == {"4", "5"}

@@ -4,7 +4,6 @@ import io
 import json
 import shutil
 import sys
-from contextlib import chdir
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -28,7 +27,7 @@ class NotCached(DigitlabError):
 
 def read_predictions(run: Run) -> pd.DataFrame:
     if run.commit is None:
-        _require_fresh(run.root)
+        _require_fresh(run)
     columns = ["split", "id", "label", "predicted"]
     return pd.read_csv(_read(run, PREDICTIONS), usecols=columns, dtype=str, na_filter=False)
 
@@ -44,16 +43,19 @@ def _read(run: Run, path: str) -> io.BytesIO:
     if run.commit is None:
         return io.BytesIO((run.root / path).read_bytes())
     try:
-        with chdir(run.root):  # only then does DVC find a project in a repository's subfolder
-            return io.BytesIO(read(path, rev=run.commit, mode="rb"))
+        # At a revision, DVC counts paths from the top of the git repository.
+        from_top = git(run.root, "rev-parse", "--show-prefix") + path
+        return io.BytesIO(read(from_top, str(run.root), run.commit, mode="rb"))
     except (FileNotFoundError, DvcException):
         raise NotCached(f"{path} of {run.name} is not in DVC's cache or on its remote.") from None
 
 
-def _require_fresh(root: Path) -> None:
-    if stale := json.loads(dvc(root, "status", "--json", "--with-deps", "validate")):
+def _require_fresh(run: Run) -> None:
+    if stale := json.loads(dvc(run.root, "status", "--json", "--with-deps", "validate")):
         stages = ", ".join(stale)
         raise DigitlabError(f"the workspace's results are stale ({stages}). Run `dvc repro` first.")
+    if run.flaw:
+        raise DigitlabError(f"in the workspace, {run.flaw}. Run `dvc repro --force` first.")
 
 
 def rerun(run: Run) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 from digitlab.errors import DigitlabError, listed
 from digitlab.plan import plan
 from digitlab.project import git
+from digitlab.receipts import receipts
 from digitlab.yaml import parse_yaml
 
 WORKSPACE = "workspace"
@@ -46,8 +47,8 @@ class Run:
         return fresh and len(self.stages) == len(DECIDING_STAGES)
 
     def output(self, stage: str) -> Any:
-        """The first output of a stage, with its path and hash. Releases differ in the paths."""
-        return self.stages[stage]["outs"][0]
+        """A stage's main output, with its path and hash. Releases differ in the paths."""
+        return next(o for o in self.stages[stage]["outs"] if not o["path"].endswith(".receipt"))
 
     @cached_property
     def requested(self) -> dict[str, Any]:
@@ -77,6 +78,9 @@ class Run:
             return "some stages were not run"
         if stale := [key for key, value in self.locked.items() if self.requested.get(key) != value]:
             return f"params.yaml and dvc.lock disagree on {listed(stale, 3)}"
+        expected = receipts(parse_yaml(self.text("params.yaml"), "params.yaml"))
+        if self.scores["train"].get("receipts", expected) != expected:  # 0.1 wrote none
+            return "params.yaml was changed, and recorded without a run"
         return None
 
     @property
