@@ -127,7 +127,7 @@ def adding():
     data, folder, project = dataset("MNIST"), scratch() / "scans", new_project()
     for number, (image, label) in enumerate(zip(data.images[:20_000], data.labels, strict=False)):
         (folder / str(label)).mkdir(parents=True, exist_ok=True)
-        Image.fromarray(255 - image).resize((56, 56)).save(folder / f"{label}/{number}.png")
+        Image.fromarray(255 - np.pad(image, 7)).resize((63, 63)).save(folder / f"{label}/{number}.png")
     seconds = run("digitlab", "add", folder, cwd=project)[0]
     packing, decoding = (
         run(sys.executable, "-m", f"stages.{s}", cwd=project)[0] for s in STAGES[:2]
