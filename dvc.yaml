@@ -1,5 +1,5 @@
-# A stage depends on its input data, on every project file that it imports, and on the pinned
-# libraries. Outputs with `cache: false` are small and show no image, so git tracks them.
+# A stage depends on its input data, on every folder of the library that it imports, and on the
+# pinned libraries. Outputs with `cache: false` are small and show no image, so git tracks them.
 stages:
   download:
     cmd: python -m stages.download
@@ -9,19 +9,10 @@ stages:
       - stages/__init__.py
       - stages/download.py
       - digitlab/__init__.py
-      - digitlab/datasets/__init__.py
-      - digitlab/datasets/collect.py
-      - digitlab/datasets/download.py
-      - digitlab/datasets/listing.py
-      - digitlab/datasets/source.py
-      - digitlab/datasets/tracking.py
-      - digitlab/errors.py
-      - digitlab/files.py
-      - digitlab/params.py
-      - digitlab/project.py
-      - digitlab/receipts.py
-      - digitlab/schema.py
-      - digitlab/yaml.py
+      - digitlab/network
+      - digitlab/settings
+      - digitlab/sources
+      - digitlab/support
       - requirements.txt
     outs:
       - .pipeline/source.zip
@@ -34,34 +25,10 @@ stages:
       - stages/__init__.py
       - stages/decode.py
       - digitlab/__init__.py
-      - digitlab/datasets/__init__.py
-      - digitlab/datasets/classes.py
-      - digitlab/datasets/copies.py
-      - digitlab/datasets/dataset.py
-      - digitlab/datasets/decode.py
-      - digitlab/datasets/from_csv.py
-      - digitlab/datasets/from_idx.py
-      - digitlab/datasets/from_pictures.py
-      - digitlab/datasets/idx.py
-      - digitlab/datasets/listing.py
-      - digitlab/datasets/part.py
-      - digitlab/datasets/source.py
-      - digitlab/datasets/table.py
-      - digitlab/datasets/table_layout.py
-      - digitlab/errors.py
-      - digitlab/files.py
-      - digitlab/pictures/__init__.py
-      - digitlab/pictures/batch.py
-      - digitlab/pictures/fitting.py
-      - digitlab/pictures/form.py
-      - digitlab/pictures/ink.py
-      - digitlab/pictures/opening.py
-      - digitlab/pictures/strokes.py
-      - digitlab/pictures/suffixes.py
-      - digitlab/pictures/writing.py
-      - digitlab/schema.py
-      - digitlab/store.py
-      - digitlab/yaml.py
+      - digitlab/pictures
+      - digitlab/settings
+      - digitlab/sources
+      - digitlab/support
       - requirements.txt
     outs:
       - .pipeline/decoded
@@ -74,28 +41,14 @@ stages:
       - stages/__init__.py
       - stages/preprocess.py
       - digitlab/__init__.py
-      - digitlab/datasets/__init__.py
-      - digitlab/datasets/copies.py
-      - digitlab/datasets/dataset.py
-      - digitlab/datasets/preprocess.py
-      - digitlab/datasets/splits.py
-      - digitlab/errors.py
-      - digitlab/files.py
-      - digitlab/params.py
-      - digitlab/pictures/__init__.py
-      - digitlab/pictures/form.py
-      - digitlab/pictures/shrinking.py
-      - digitlab/receipts.py
-      - digitlab/schema.py
-      - digitlab/sheets.py
-      - digitlab/store.py
-      - digitlab/yaml.py
+      - digitlab/network
+      - digitlab/settings
+      - digitlab/splits
+      - digitlab/support
       - requirements.txt
     outs:
       - .pipeline/splits
       - .pipeline/preprocess.receipt
-    plots:
-      - plots/inputs.png
 
   train:
     cmd: python -m stages.train
@@ -105,23 +58,12 @@ stages:
       - stages/__init__.py
       - stages/train.py
       - digitlab/__init__.py
-      - digitlab/datasets/__init__.py
-      - digitlab/datasets/splits.py
-      - digitlab/engine
-      - digitlab/errors.py
-      - digitlab/files.py
-      - digitlab/history.py
-      - digitlab/model.py
-      - digitlab/network.py
-      - digitlab/params.py
-      - digitlab/pictures/__init__.py
-      - digitlab/pictures/form.py
-      - digitlab/plan.py
-      - digitlab/receipts.py
-      - digitlab/schema.py
-      - digitlab/store.py
-      - digitlab/training.py
-      - digitlab/yaml.py
+      - digitlab/compiled
+      - digitlab/model
+      - digitlab/network
+      - digitlab/settings
+      - digitlab/support
+      - digitlab/training
       - requirements.txt
     outs:
       - data/model.npz
@@ -130,6 +72,7 @@ stages:
 
   validate:
     cmd: python -m stages.validate
+    params: [train]  # for train.compiled
     deps:
       - .pipeline/splits
       - data/model.npz
@@ -139,22 +82,13 @@ stages:
       - stages/__init__.py
       - stages/validate.py
       - digitlab/__init__.py
-      - digitlab/analysis/__init__.py
-      - digitlab/analysis/results.py
-      - digitlab/datasets/__init__.py
-      - digitlab/datasets/dataset.py
-      - digitlab/datasets/splits.py
-      - digitlab/engine
-      - digitlab/errors.py
-      - digitlab/files.py
-      - digitlab/model.py
-      - digitlab/network.py
-      - digitlab/pictures/__init__.py
-      - digitlab/pictures/form.py
-      - digitlab/receipts.py
-      - digitlab/spreadsheet.py
-      - digitlab/store.py
-      - digitlab/yaml.py
+      - digitlab/compiled
+      - digitlab/evaluation
+      - digitlab/model
+      - digitlab/network
+      - digitlab/settings
+      - digitlab/support
+      - digitlab/training
       - requirements.txt
     outs:
       - data/predictions.csv
@@ -174,22 +108,11 @@ stages:
       - stages/__init__.py
       - stages/analyze.py
       - digitlab/__init__.py
-      - digitlab/analysis
-      - digitlab/datasets/__init__.py
-      - digitlab/datasets/dataset.py
-      - digitlab/datasets/splits.py
-      - digitlab/errors.py
-      - digitlab/figure.py
-      - digitlab/files.py
-      - digitlab/history.py
-      - digitlab/params.py
-      - digitlab/pictures/__init__.py
-      - digitlab/pictures/form.py
-      - digitlab/schema.py
-      - digitlab/sheets.py
-      - digitlab/spreadsheet.py
-      - digitlab/store.py
-      - digitlab/yaml.py
+      - digitlab/evaluation
+      - digitlab/network
+      - digitlab/report
+      - digitlab/settings
+      - digitlab/support
       - requirements.txt
     outs:
       - data/suspects.csv
@@ -238,5 +161,6 @@ stages:
       - plots/accuracy.png: {cache: false}
       - plots/class_accuracy.png: {cache: false}
       - plots/confusion.png: {cache: false}
+      - plots/inputs.png
       - plots/worst.png
       - plots/ideal.png

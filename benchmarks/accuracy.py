@@ -1,10 +1,8 @@
 """The accuracy of each recipe, and of each rung of the ladder in docs/recipes.md."""
 
-import numpy as np
-
-from benchmarks.common import changed, dataset, percent, show, splits_of, trained
-from digitlab.datasets.splits import SPLITS
-from digitlab.recipes import ARTICLE, BEST, FAST
+from benchmarks.common import accuracy, changed, dataset, percent, show, splits_of, trained
+from digitlab.settings.recipes import ARTICLE, BEST, FAST
+from digitlab.support.splits import SPLITS
 
 ALL_IMAGES = {"train_per_class": "all", "validation_per_class": "10%", "test_per_class": "all"}
 LADDER = {
@@ -39,8 +37,8 @@ def accuracies(source, recipe, seeds, names=SPLITS):
     splits = splits_of(dataset(source), recipe)
     networks = [trained(splits, recipe, seed) for seed in range(seeds)]
     return [
-        percent([np.mean(network.scores(inputs).argmax(axis=1) == labels) for network in networks])
-        for inputs, labels in map(splits.examples, names)
+        percent([accuracy(network, examples) for network in networks])
+        for examples in map(splits.examples, names)
     ]
 
 

@@ -13,12 +13,13 @@ from time import perf_counter
 import numpy as np
 from tabulate import tabulate
 
-from digitlab.datasets.collect import collect
-from digitlab.datasets.decode import decode
-from digitlab.datasets.preprocess import preprocess
-from digitlab.params import Preprocess, Train
-from digitlab.recipes import read_params, write_params
-from digitlab.training import Trainer
+from digitlab.settings.params import Preprocess, Train
+from digitlab.settings.recipes import read_params, write_params
+from digitlab.sources.collect import collect
+from digitlab.sources.decode import decode
+from digitlab.splits.preprocess import preprocess
+from digitlab.training.engines import choose_engine
+from digitlab.training.trainer import Trainer
 
 ROOT = Path(__file__).parent.parent
 PEERS = os.environ.get("PEERS_PYTHON", str(ROOT / ".venv-peers/bin/python"))
@@ -27,6 +28,8 @@ SOURCES = {
     "MNIST": os.environ.get("MNIST", str(ROOT / "data/sources/mnist.yaml")),
     "Fashion-MNIST": os.environ.get("FASHION", str(ROOT / "data/sources/fashion-mnist.yaml")),
 }
+# Page faults would cost PyTorch a third of its time.
+os.environ["MALLOC_TRIM_THRESHOLD_"] = os.environ["MALLOC_MMAP_THRESHOLD_"] = str(2**31 - 1)
 SCRATCH = TemporaryDirectory(prefix="digitlab-benchmark-")
 
 
@@ -58,6 +61,10 @@ def trained(splits, recipe, seed=0):
     for _ in trainer.run():
         pass
     return trainer.network
+
+
+def accuracy(network, examples):
+    return network.accuracy(*examples, choose_engine(True))
 
 
 def run(*command, cwd=ROOT):

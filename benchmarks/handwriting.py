@@ -8,9 +8,9 @@ from pathlib import Path
 
 from benchmarks.common import SOURCES, dataset, new_project, run, scratch, show
 from benchmarks.pictures import KINDS, save
-from digitlab.model import MODEL, Model
+from digitlab.model.file import MODEL, Model
 from digitlab.predict import predict_all
-from digitlab.recipes import BEST
+from digitlab.settings.recipes import BEST
 
 COUNT = 300
 

@@ -6,11 +6,11 @@ from time import perf_counter
 import numpy as np
 
 from benchmarks.common import changed, dataset, peer, scratch, show, splits_of
-from digitlab.analysis.results import Results
-from digitlab.analysis.suspects import find_suspects
-from digitlab.params import Train
-from digitlab.recipes import ARTICLE, BEST, FAST
-from digitlab.training import train
+from digitlab.evaluation.results import Results
+from digitlab.evaluation.suspects import find_suspects
+from digitlab.settings.params import Train
+from digitlab.settings.recipes import ARTICLE, BEST, FAST
+from digitlab.training.recording import train
 
 COUNT, FOLDS = 60_000, 5
 AUDIT = changed(FAST, epochs=30, weight_decay=0.1, rotate=10, stretch=0.1, shift=0.05, elastic=0.03)

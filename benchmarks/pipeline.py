@@ -12,9 +12,9 @@ from PIL import Image
 
 from benchmarks.common import SOURCES, changed, dataset, new_project, run, scratch, show, spread
 from benchmarks.pictures import KINDS, save
-from digitlab.datasets.decode import decode
 from digitlab.experiments.runs import finished_experiments
-from digitlab.recipes import BEST, FAST
+from digitlab.settings.recipes import BEST, FAST
+from digitlab.sources.decode import decode
 
 STAGES = ("download", "decode", "preprocess", "train", "validate", "analyze")
 COMMIT = "git", "-c", "user.name=benchmark", "-c", "user.email=benchmark@invalid", "commit", "-m."
@@ -127,7 +127,9 @@ def adding():
     data, folder, project = dataset("MNIST"), scratch() / "scans", new_project()
     for number, (image, label) in enumerate(zip(data.images[:20_000], data.labels, strict=False)):
         (folder / str(label)).mkdir(parents=True, exist_ok=True)
-        Image.fromarray(255 - np.pad(image, 7)).resize((63, 63)).save(folder / f"{label}/{number}.png")
+        Image.fromarray(255 - np.pad(image, 7)).resize((63, 63)).save(
+            folder / f"{label}/{number}.png"
+        )
     seconds = run("digitlab", "add", folder, cwd=project)[0]
     packing, decoding = (
         run(sys.executable, "-m", f"stages.{s}", cwd=project)[0] for s in STAGES[:2]

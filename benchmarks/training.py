@@ -12,7 +12,7 @@ from benchmarks.common import (
     splits_of,
     spread,
 )
-from digitlab.recipes import ARTICLE, FAST
+from digitlab.settings.recipes import ARTICLE, FAST
 
 PLAIN = changed(FAST, size=28, validation_per_class=1, epochs=5, learning_rate=0.001, min_steps=0)
 PLAIN = changed(PLAIN, schedule="constant", warmup=0, label_smoothing=0)

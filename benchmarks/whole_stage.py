@@ -16,8 +16,8 @@ from benchmarks.common import (
     splits_of,
     spread,
 )
-from digitlab.model import MODEL, Model
-from digitlab.recipes import BEST, FAST
+from digitlab.model.file import MODEL, Model
+from digitlab.settings.recipes import BEST, FAST
 
 STAGE = sys.executable, "-m", "stages.train"
 

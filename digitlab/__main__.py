@@ -5,8 +5,8 @@ import sys
 from contextlib import suppress
 from importlib import import_module
 
-from digitlab.errors import DigitlabError
-from digitlab.project import find_root
+from digitlab.support.errors import DigitlabError
+from digitlab.support.project import find_root
 
 
 def main() -> None:

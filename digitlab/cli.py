@@ -4,7 +4,7 @@ from argparse import ArgumentParser
 from importlib import import_module
 from pathlib import Path
 
-from digitlab.errors import exit_on_error
+from digitlab.support.errors import exit_on_error
 
 
 def parser() -> ArgumentParser:

@@ -11,12 +11,12 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from digitlab.model import MODEL, Model
+from digitlab.model.file import MODEL, Model
 from digitlab.pictures.batch import map_pictures
 from digitlab.pictures.fitting import fit
 from digitlab.pictures.opening import PictureError, open_picture
-from digitlab.pictures.shrinking import shrink
-from digitlab.project import find_root
+from digitlab.splits.shrinking import shrink
+from digitlab.support.project import find_root
 
 
 @dataclass(frozen=True)
@@ -38,14 +38,14 @@ def predict(picture: str | Path, model: str | Path | None = None) -> Prediction:
 
 def predict_all(paths: Sequence[Path], model: Model) -> list[Prediction | PictureError]:
     """Read many pictures. A bad one gives an error in its place, and does not stop the others."""
-    form, here = model.form, Path.cwd()  # a worker may have started in another folder
-    prepared = map_pictures(lambda path: fit(open_picture(here / path), form), paths)
+    form = model.form
+    prepared = map_pictures(lambda path: fit(open_picture(path), form), paths)
     answers: dict[int, Prediction | PictureError] = {
         number: error for number, error in enumerate(prepared) if isinstance(error, PictureError)
     }
     if good := [number for number in range(len(paths)) if number not in answers]:
         images = np.array([prepared[number] for number in good])
-        inputs = shrink(images, model.size, model.threshold)
+        inputs = shrink(images, model.network.size, model.threshold)
         for number, image, seen, scores in zip(
             good, images, inputs, model.network.scores(inputs), strict=True
         ):

@@ -4,19 +4,19 @@ from pathlib import Path
 
 import numpy as np
 
-from digitlab.analysis.charts import draw_charts
-from digitlab.analysis.curves import tables
-from digitlab.analysis.gallery import draw_gallery
-from digitlab.analysis.report import write_report
-from digitlab.analysis.results import Results
-from digitlab.analysis.suspects import find_suspects
-from digitlab.datasets.dataset import Dataset
-from digitlab.datasets.splits import Splits
-from digitlab.errors import exit_on_error
-from digitlab.files import staged
-from digitlab.history import History
-from digitlab.params import PARAMS, Params
-from digitlab.spreadsheet import write_csv
+from digitlab.evaluation.results import Results
+from digitlab.evaluation.suspects import find_suspects
+from digitlab.report.charts import draw_charts
+from digitlab.report.curves import tables
+from digitlab.report.document import write_report
+from digitlab.report.gallery import draw_gallery
+from digitlab.settings.params import PARAMS, Params
+from digitlab.support.dataset import Dataset
+from digitlab.support.errors import exit_on_error
+from digitlab.support.files import staged
+from digitlab.support.history import History
+from digitlab.support.splits import Splits
+from digitlab.support.spreadsheet import write_csv
 from stages import BETWEEN
 
 with exit_on_error(), staged(Path("data")) as data, staged(Path("plots")) as plots:

@@ -1,8 +1,8 @@
 """Turn the source's files into arrays of images and labels."""
 
-from digitlab.datasets.decode import decode
-from digitlab.errors import exit_on_error
-from digitlab.files import staged
+from digitlab.sources.decode import decode
+from digitlab.support.errors import exit_on_error
+from digitlab.support.files import staged
 from stages import BETWEEN
 
 with exit_on_error(), staged(BETWEEN) as between:

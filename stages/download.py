@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from digitlab.datasets.collect import collect
-from digitlab.datasets.tracking import is_seen_by_queued_runs, warn_if_dvc_manages
-from digitlab.errors import exit_on_error
-from digitlab.files import staged
-from digitlab.params import PARAMS, Params
-from digitlab.receipts import write_receipt
+from digitlab.settings.params import PARAMS, Params
+from digitlab.settings.receipts import write_receipt
+from digitlab.sources.collect import collect
+from digitlab.sources.tracking import is_seen_by_queued_runs, warn_if_dvc_manages
+from digitlab.support.errors import exit_on_error
+from digitlab.support.files import staged
 from stages import BETWEEN
 
 with exit_on_error(), staged(BETWEEN) as between:

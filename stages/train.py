@@ -2,16 +2,16 @@
 
 from pathlib import Path
 
-import numpy as np
 from tqdm import tqdm
 
-from digitlab.datasets.splits import Splits
-from digitlab.errors import exit_on_error
-from digitlab.files import staged
-from digitlab.model import Model
-from digitlab.params import PARAMS, Params
-from digitlab.receipts import write_receipt
-from digitlab.training import train
+from digitlab.model.file import Model
+from digitlab.settings.params import PARAMS, Params
+from digitlab.settings.receipts import write_receipt
+from digitlab.support.errors import exit_on_error
+from digitlab.support.files import staged
+from digitlab.support.splits import Splits
+from digitlab.training.engines import choose_engine
+from digitlab.training.recording import train
 from stages import BETWEEN
 
 with exit_on_error(), staged(BETWEEN) as between, staged(Path("data")) as data:
@@ -28,10 +28,7 @@ with exit_on_error(), staged(BETWEEN) as between, staged(Path("data")) as data:
 
     # The model carries its test accuracy, so that whoever uses it knows how far to trust it.
     inputs, labels = splits.examples("test")
-    accuracy = float(np.mean(network.scores(inputs).argmax(axis=1) == labels))
-    size = inputs.shape[1]
-    model = Model(
-        network, splits.classes, splits.form, size, splits.threshold, accuracy, len(labels)
-    )
+    accuracy = network.accuracy(inputs, labels, choose_engine(params.compiled))
+    model = Model(network, splits.classes, splits.form, splits.threshold, accuracy, len(labels))
     model.save(data / "model.npz")
     history.save(between / "history")

@@ -4,13 +4,15 @@ from pathlib import Path
 
 import numpy as np
 
-from digitlab.analysis.results import Results, headline
-from digitlab.datasets.splits import Splits
-from digitlab.errors import exit_on_error
-from digitlab.files import staged, write_json
-from digitlab.model import MODEL, Model
-from digitlab.receipts import checked_receipts
-from digitlab.spreadsheet import write_csv
+from digitlab.evaluation.results import Results, headline
+from digitlab.model.file import MODEL, Model
+from digitlab.settings.params import PARAMS, Params
+from digitlab.settings.receipts import checked_receipts
+from digitlab.support.errors import exit_on_error
+from digitlab.support.files import staged, write_json
+from digitlab.support.splits import Splits
+from digitlab.support.spreadsheet import write_csv
+from digitlab.training.engines import choose_engine
 from stages import BETWEEN
 
 with (
@@ -20,11 +22,12 @@ with (
     staged(Path("metrics")) as metrics,
 ):
     splits = Splits.load(BETWEEN / "splits")
-    results = Results(splits, Model.load(MODEL).network.scores(splits.inputs))
+    engine = choose_engine(Params.load(PARAMS).train.compiled)
+    results = Results(splits, Model.load(MODEL).network.scores(splits.inputs, engine))
     np.save(between / "scores.npy", results.scores)
     write_csv(data / "predictions.csv", results.table())
     summary = results.summary()
-    summary["train"]["receipts"] = checked_receipts(Path("params.yaml"), BETWEEN)
+    summary["train"]["receipts"] = checked_receipts(PARAMS, BETWEEN)
     write_json(metrics / "scores.json", summary)
     write_json(metrics / "costs.json", results.costs())
     print(headline(summary))

@@ -7,12 +7,18 @@ import pytest
 from hypothesis import settings
 from PIL import Image
 
-from digitlab.datasets.decode import decode
-from digitlab.recipes import SAMPLE
+from digitlab.settings.recipes import SAMPLE
+from digitlab.sources.decode import decode
 from tests.helpers import ROOT, Project
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
+
+
+def shared_folder(tmp_path_factory):
+    """One folder for all the processes of this test run."""
+    folder = tmp_path_factory.getbasetemp()
+    return folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -22,7 +28,7 @@ def environment(tmp_path_factory):
     (home / "gitconfig").write_text("[user]\nname = Test\nemail = test@invalid\n")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
-        patch.setenv("DIGITLAB_CACHE", str(home / "cache"))
+        patch.setenv("DIGITLAB_CACHE", str(shared_folder(tmp_path_factory) / "cache"))
         patch.setenv("DVC_SITE_CACHE_DIR", str(home / "dvc"))
         patch.setenv("GIT_CONFIG_GLOBAL", str(home / "gitconfig"))
         patch.setenv("DVC_NO_ANALYTICS", "1")

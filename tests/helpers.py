@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from digitlab.datasets.idx import TYPES
-from digitlab.params import Preprocess, Train
-from digitlab.recipes import ARTICLE, read_params, write_params
+from digitlab.settings.params import Preprocess, Train
+from digitlab.settings.recipes import ARTICLE, read_params, write_params
+from digitlab.sources.idx import TYPES
 
 ROOT = Path(__file__).parent.parent
 

@@ -19,8 +19,11 @@ def imported_files(module, found=None):
             names += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
             names += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
-        elif isinstance(node, ast.Constant) and node.value == "digitlab.engine.build":
-            names.append(node.value)  # run as a process of its own
     for name in names:
         imported_files(name, found)
     return found
+
+
+def imported_parts(module):
+    """The same, with each of the library's folders in place of its files."""
+    return {"/".join(path.split("/")[:2]) for path in imported_files(module)}

@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from digitlab.files import staged
-from digitlab.recipes import DEFAULTS, FAST, read_params
+from digitlab.settings.recipes import DEFAULTS, FAST, read_params
+from digitlab.support.files import staged
 from tests.helpers import ROOT, Project
 
 

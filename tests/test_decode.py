@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from digitlab.datasets.collect import collect
-from digitlab.datasets.decode import decode
-from digitlab.errors import DigitlabError
+from digitlab.sources.collect import collect
+from digitlab.sources.decode import decode
+from digitlab.support.errors import DigitlabError
 from tests.helpers import idx_bytes, write_pictures
 
 PIXELS = [f"pixel{n}" for n in range(784)]

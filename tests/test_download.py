@@ -12,10 +12,10 @@ from zipfile import ZipFile
 
 import pytest
 
-from digitlab.datasets.collect import collect
-from digitlab.datasets.source import Manifest
-from digitlab.errors import DigitlabError
-from digitlab.recipes import SAMPLE
+from digitlab.settings.recipes import SAMPLE
+from digitlab.sources.collect import collect
+from digitlab.sources.source import Manifest
+from digitlab.support.errors import DigitlabError
 from tests.helpers import ROOT
 
 FILES = {path.name: path.read_bytes() for path in (ROOT / SAMPLE).glob("*.gz")}
@@ -101,7 +101,7 @@ def test_a_gz_file_that_is_served_as_an_encoding_stays_packed(download):
 def test_the_size_limit_is_named_and_counts_each_byte_once(download, monkeypatch):
     with pytest.raises(DigitlabError, match="past the limit of 4 GiB"):
         download("huge")
-    monkeypatch.setattr("digitlab.datasets.download.MAX_BYTES", max(map(len, FILES.values())))
+    monkeypatch.setattr("digitlab.sources.download.MAX_BYTES", max(map(len, FILES.values())))
     assert download("good") == FILES
 
 

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from digitlab.experiments.runs import finished_experiments
-from digitlab.recipes import read_params
+from digitlab.settings.recipes import read_params
 from tests.helpers import ROOT, Project, digests, write_pictures
 
 SNAPSHOT = "data/sources/класс-7-b.snapshot.zip"
@@ -62,7 +62,7 @@ def test_the_guide_and_the_tutorial_lose_and_leak_nothing(project, sample, tmp_p
     project.run("dvc", "exp", "run", "--name", "earlier", "-S", "train.seed=1", "validate")
     write_pictures(scans, sample, {"zero": 6}, start=36)
     originals = digests(scans)
-    assert "Updated" in project.run("digitlab", "add", scans).stdout
+    assert "replaced an earlier" in project.run("digitlab", "add", scans).stdout
     project.run("dvc", "exp", "run", "--queue", "--name", "later", "validate")
     project.run("dvc", "exp", "run", "--run-all")
     sizes = {
@@ -138,9 +138,9 @@ def test_bad_data_changes_nothing_and_a_folder_in_dvcs_reach_gets_a_warning(proj
     write_pictures(scans, sample, {"a": 5, "b": 5})
     project.run("dvc", "add", scans)
     done = project.run("digitlab", "add", scans)
-    assert "dvc remove data/sources/scans.dvc" in done.stderr
+    assert f"dvc remove {scans}.dvc" in done.stderr
     assert re.search(r"^b +4 +1$", done.stdout, re.M)
-    assert Image.open(project.root / "data/sources/scans.preview.png").height > 150
+    assert Image.open(project.root / "data/sources/previews/scans.png").height > 150
 
     (scans / "a/cut.png").write_bytes(b"")
     before = digests(project.root / "data"), (project.root / "params.yaml").read_bytes()

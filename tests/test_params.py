@@ -4,9 +4,9 @@ import pytest
 
 from benchmarks.accuracy import LADDER
 from benchmarks.common import changed
-from digitlab.errors import DigitlabError
-from digitlab.params import Params
-from digitlab.recipes import DEFAULTS, RECIPES, read_params, write_params
+from digitlab.settings.params import Params
+from digitlab.settings.recipes import DEFAULTS, RECIPES, read_params, write_params
+from digitlab.support.errors import DigitlabError
 from tests.helpers import ROOT
 
 
@@ -28,7 +28,7 @@ def path(tmp_path):
         ('hidden: "19-19"', "hidden: [19, 19]", "train.hidden must be .* 256-128"),
         ("threshold: 32", "threshold: 300", "preprocess.threshold must be .* 255, or none"),
         ("validation_per_class: 100", "validation_per_class: 100%", "1% to 99%"),
-        ("activation: sigmoid", "activation: gelu", "sigmoid, tanh or relu, not 'gelu'"),
+        ("activation: sigmoid", "activation: gelu", "sigmoid, tanh, relu or linear, not 'gelu'"),
         ("weight_decay: 0", "weight_decay: 0.1", "train.weight_decay needs train.optimizer"),
         ("analyze:", "analyse:", "analyze is missing.*errors_per_class.*did you mean analyze"),
         ("seed: 0", "seed: [", "not valid YAML"),
@@ -68,7 +68,7 @@ def test_a_recipe_resets_all_but_the_seed_the_data_and_the_comments(path, name):
     write_params(path, RECIPES[name][1])
     params = Params.load(path).model_dump()
     assert params["data"] == {"source": "my data"}
-    assert params["train"] == RECIPES[name][1]["train"] | {"seed": 7}
+    assert params["train"] == RECIPES[name][1]["train"] | {"seed": 7, "compiled": True}
     assert "# side of the network's input" in path.read_text()
 
 

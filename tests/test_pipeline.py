@@ -16,7 +16,7 @@ from scipy.stats import binomtest
 
 from tests.conftest import outside
 from tests.helpers import ROOT, digests
-from tests.imports import imported_files
+from tests.imports import imported_parts
 
 STAGES = YAML(typ="safe").load(ROOT / "dvc.yaml")["stages"]
 posix_only = pytest.mark.skipif(os.name != "posix", reason="uses signals and limits")
@@ -27,11 +27,10 @@ def outputs(project):
 
 
 @pytest.mark.parametrize("stage", STAGES)
-def test_each_stage_declares_exactly_the_files_that_it_imports(stage):
+def test_each_stage_declares_exactly_the_code_that_it_imports(stage):
     deps = STAGES[stage]["deps"]
-    code = [ROOT / dep for dep in deps if dep.startswith(("stages", "digitlab"))]
-    files = [file for path in code for file in (path.glob("*.py") if path.is_dir() else [path])]
-    assert {f.relative_to(ROOT).as_posix() for f in files} == imported_files(f"stages.{stage}")
+    code = {dep for dep in deps if dep.startswith(("stages", "digitlab"))}
+    assert code == imported_parts(f"stages.{stage}")
     assert "requirements.txt" in deps
 
 
@@ -82,8 +81,8 @@ def test_full_mnist_gives_the_samples_scores(project, finished, test_data):
 def test_a_change_reruns_only_what_it_touches(project):
     project.set("train", epochs=3)
     assert project.repro() == ["train", "validate", "analyze"]
-    project.edit("digitlab/sheets.py", "import numpy", "# An edit.\nimport numpy")
-    assert project.repro() == ["preprocess", "analyze"]
+    project.edit("digitlab/report/sheets.py", "import numpy", "# An edit.\nimport numpy")
+    assert project.repro() == ["analyze"]
 
 
 def test_an_experiment_shows_in_metrics_and_plots(project, browser):

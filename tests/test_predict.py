@@ -6,15 +6,15 @@ import pytest
 from PIL import Image
 
 from benchmarks.pictures import KINDS, save
-from digitlab.datasets.preprocess import preprocess
-from digitlab.errors import DigitlabError
-from digitlab.model import Model
+from digitlab.model.file import Model
 from digitlab.pictures.fitting import fit
-from digitlab.pictures.form import MNIST_FORM
 from digitlab.pictures.opening import PictureError, open_picture
 from digitlab.predict import predict, predict_all
-from digitlab.recipes import BEST
-from digitlab.training import train
+from digitlab.settings.recipes import BEST
+from digitlab.splits.preprocess import preprocess
+from digitlab.support.errors import DigitlabError
+from digitlab.support.form import MNIST_FORM
+from digitlab.training.recording import train
 from tests.helpers import ROOT, preprocess_params, train_params
 
 
@@ -24,7 +24,7 @@ def model(sample):
     splits = preprocess(sample, preprocess_params(BEST, size=14))
     params = train_params(BEST, hidden="256-128", epochs=60, learning_rate=0.008)
     network, _ = train(params, splits.examples("train"), splits.examples("validation"), 10)
-    return Model(network, splits.classes, splits.form, 14, None, 0.0, 0)
+    return Model(network, splits.classes, splits.form, None, 0.0, 0)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -119,10 +119,13 @@ def test_a_file_that_is_no_model_is_refused(model, tmp_path):
     path = tmp_path / "model.npz"
     model.save(path)
     arrays = dict(np.load(path))
-    for change, message in ({"format": 2}, "Upgrade"), ({"weights_1": np.ones((3, 3))}, "damaged"):
+    for change, message in ({"format": 3}, "Upgrade"), ({"weights_1": np.ones((3, 3))}, "damaged"):
         np.savez(path, **arrays | change)
         with pytest.raises(DigitlabError, match=message):
             Model.load(path)
+    np.savez(path, **arrays | {"about": str(arrays["about"]).replace('"relu"', '"swish"')})
+    with pytest.raises(DigitlabError, match="uses the activation 'swish'"):
+        Model.load(path)
     path.write_text("hello")
     with pytest.raises(DigitlabError, match="not a digitlab model"):
         Model.load(path)

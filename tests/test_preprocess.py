@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from digitlab.datasets.preprocess import preprocess
-from digitlab.errors import DigitlabError
-from digitlab.pictures.shrinking import shrink
-from digitlab.recipes import FAST
+from digitlab.settings.recipes import FAST
+from digitlab.splits.preprocess import preprocess
+from digitlab.splits.shrinking import shrink
+from digitlab.support.errors import DigitlabError
 from tests.helpers import preprocess_params
 
 

@@ -3,12 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from digitlab.analysis.results import Results
-from digitlab.analysis.suspects import find_suspects
-from digitlab.analysis.twins import find_twins
-from digitlab.datasets.preprocess import preprocess
-from digitlab.recipes import ARTICLE, FAST
-from digitlab.training import train
+from digitlab.evaluation.results import Results
+from digitlab.evaluation.suspects import find_suspects
+from digitlab.evaluation.twins import find_twins
+from digitlab.settings.recipes import ARTICLE, FAST
+from digitlab.splits.preprocess import preprocess
+from digitlab.training.recording import train
 from tests.helpers import preprocess_params, train_params
 
 

@@ -26,7 +26,9 @@ def test_two_machines_share_a_sweep(project, tmp_path):
     project.run(*queue, "train.seed=0,1", "-S", "train.epochs=2")
     project.run(*queue, "train.learning_rate=1e9", "--name", "wild")
     other.run(*queue, "train.seed=0,1", "-S", "train.epochs=20")
-    other.edit("digitlab/training.py", "import sys", "raise SystemExit('edited after queueing')")
+    other.edit(
+        "digitlab/training/trainer.py", "import sys", "raise SystemExit('edited after queueing')"
+    )
     for machine in project, other:
         machine.run("dvc", "exp", "run", "--run-all", "--jobs", "2")
     other.run("git", "restore", ".")
@@ -70,7 +72,7 @@ def test_other_code_is_never_pooled_and_a_seed_counts_once(project):
     project.run("dvc", "exp", "save", "--name", "again")
     project.set("train", seed=1)
     project.run("dvc", "exp", "run", "--name", "halfway", "train")
-    project.edit("digitlab/training.py", "import sys", "# An edit.\nimport sys")
+    project.edit("digitlab/training/trainer.py", "import sys", "# An edit.\nimport sys")
     done = project.run("dvc", "exp", "run", "--temp", "--name", "edited", "validate")
     assert "stages.train" in done.stdout
     assert "Compiling" not in done.stderr

@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from digitlab.analysis.results import Results, headline
-from digitlab.datasets.decode import decode
-from digitlab.datasets.preprocess import preprocess
-from digitlab.errors import DigitlabError
-from digitlab.recipes import FAST
+from digitlab.evaluation.results import Results, headline
+from digitlab.settings.recipes import FAST
+from digitlab.sources.decode import decode
+from digitlab.splits.preprocess import preprocess
+from digitlab.support.errors import DigitlabError
 from tests.helpers import idx_bytes, preprocess_params
 
 

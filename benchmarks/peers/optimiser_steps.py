@@ -1,4 +1,4 @@
-"""Write the PyTorch numbers that tests/test_training.py checks each optimiser against.
+"""Write the PyTorch numbers that tests/test_training.py checks optimisers and convolutions against.
 
 .venv-peers/bin/python -m benchmarks.peers.optimiser_steps tests/data/pytorch-steps.npz
 """
@@ -29,4 +29,20 @@ for name, make in OPTIMISERS.items():
         torch.nn.functional.cross_entropy(z, y, label_smoothing=0.1).backward()
         optimiser.step()
     arrays |= {f"{name}_{depth}": matrix.detach().numpy() for depth, matrix in enumerate(weights)}
+
+# One step of 4c5s2-6c3-3c3s3 and a dense layer, with the weights laid out as digitlab's.
+inputs, labels = generator.integers(0, 256, (6, 9, 9), np.uint8), generator.integers(0, 3, 6)
+shapes = (26, 4), (37, 6), (55, 3), (13, 3)
+start = [generator.uniform(-0.4, 0.4, shape).astype(np.float32) for shape in shapes]
+weights, x = [torch.tensor(matrix, requires_grad=True) for matrix in start], torch.tensor(inputs)
+x = x[:, None] / 255
+for matrix, (window, stride) in zip(weights, [(5, 2), (3, 1), (3, 3)], strict=False):
+    kernel = matrix[:-1].reshape(window, window, -1, matrix.shape[1]).permute(3, 2, 0, 1)
+    x = torch.nn.functional.conv2d(x, kernel, matrix[-1], stride, window // 2).relu()
+z = x.permute(0, 2, 3, 1).flatten(1) @ weights[-1][:-1] + weights[-1][-1]
+torch.nn.functional.cross_entropy(z, torch.tensor(labels)).backward()
+torch.optim.SGD(weights, 0.5).step()
+arrays |= {"conv_inputs": inputs, "conv_labels": labels}
+for depth, (before, after) in enumerate(zip(start, weights, strict=True)):
+    arrays |= {f"conv_start_{depth}": before, f"conv_end_{depth}": after.detach().numpy()}
 np.savez(sys.argv[1], **arrays)

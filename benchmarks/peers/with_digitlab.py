@@ -1,9 +1,10 @@
 """digitlab's trainer, measured in the same way as its peers."""
 
 from benchmarks.peers import work
-from digitlab.network import Network
-from digitlab.params import Train
-from digitlab.training import Trainer
+from digitlab.model.network import Network
+from digitlab.settings.params import Train
+from digitlab.training.engines import choose_engine
+from digitlab.training.trainer import Trainer
 
 
 def train(seed: int) -> Network:
@@ -14,4 +15,4 @@ def train(seed: int) -> Network:
     return trainer.network
 
 
-work.measure(train, lambda network: network.scores(work.test_inputs).argmax(1))
+work.measure(train, lambda network: network.scores(work.test_inputs, choose_engine(True)).argmax(1))

@@ -1,4 +1,7 @@
-"""JAX: each epoch is one jitted `lax.scan`, with the optimiser written out to save an import."""
+"""JAX: each epoch is one jitted `lax.scan`, with the optimiser written out to save an import.
+
+It does not distort.
+"""
 
 from itertools import pairwise
 from typing import Any
@@ -10,13 +13,20 @@ import numpy as np
 from benchmarks.peers import work
 from benchmarks.peers.work import params
 
+AXES = "NHWC", "HWIO", "NHWC"
 activation = getattr(jax.nn, params.activation)
 images, targets = jnp.asarray(work.floats(work.inputs)), jnp.asarray(work.labels)
 
 
 @jax.jit
 def logits(layers: Any, x: Any) -> Any:
-    for weights, bias in layers[:-1]:
+    x = x.reshape(len(x), work.side, work.side, 1)
+    for (weights, bias), (below, _, window, stride) in zip(layers, work.convolutions, strict=False):
+        kernel, margin = weights.reshape(window, window, below, -1), [(window // 2,) * 2] * 2
+        x = jax.lax.conv_general_dilated(x, kernel, (stride,) * 2, margin, dimension_numbers=AXES)
+        x = activation(x + bias)
+    x = x.reshape(len(x), -1)
+    for weights, bias in layers[len(work.convolutions) : -1]:
         x = activation(x @ weights + bias)
     return x @ layers[-1][0] + layers[-1][1]
 
@@ -51,7 +61,8 @@ def epoch(state: Any, images: Any, targets: Any, plan: Any) -> Any:
 
 def train(seed: int) -> Any:
     generator, layers = np.random.default_rng(seed), []
-    for below, above in pairwise(work.sizes):
+    windows = [(below * window**2, above) for below, above, window, _ in work.convolutions]
+    for below, above in [*windows, *pairwise(work.sizes)]:
         bound = np.sqrt(6 / (below + above)) if params.init == "scaled" else 1
         weights = generator.uniform(-bound, bound, (below + 1, above)).astype(np.float32)
         layers.append((weights[:-1], weights[-1] * (params.init == "uniform")))

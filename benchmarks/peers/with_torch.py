@@ -1,5 +1,9 @@
-"""PyTorch: fused optimisers, tensors held in memory, and whole batches distorted at once."""
+"""PyTorch: channels last, fused optimisers, tensors in memory, whole batches distorted at once.
 
+The options are `compile`, for `torch.compile`, and `bfloat16`.
+"""
+
+from contextlib import nullcontext
 from itertools import pairwise
 from typing import Any
 
@@ -7,11 +11,15 @@ import numpy as np
 import torch
 from torch import nn
 from torch.nn import functional
+from torch.optim.adamw import adamw
+from torch.optim.sgd import sgd
 
 from benchmarks.peers import work
 from benchmarks.peers.work import params
 
-ACTIVATIONS = {"sigmoid": nn.Sigmoid, "tanh": nn.Tanh, "relu": nn.ReLU}
+ACTIVATIONS = {"sigmoid": nn.Sigmoid, "tanh": nn.Tanh, "relu": lambda: nn.ReLU(inplace=True)}
+ADAM = {"amsgrad": False, "beta1": 0.9, "beta2": 0.999, "eps": 1e-8}
+SGD = {"momentum": 0, "dampening": 0, "nesterov": False}
 KNOTS = 5
 images, targets = torch.from_numpy(work.floats(work.inputs)), torch.from_numpy(work.labels)
 bumps = np.exp(-((np.linspace(0, KNOTS - 1, work.side) - np.arange(KNOTS)[:, None]) ** 2))
@@ -35,39 +43,72 @@ def distort(x: Any) -> Any:
     return functional.grid_sample(squares, grid.permute(0, 2, 3, 1), align_corners=False).flatten(1)
 
 
-def build() -> Any:
-    modules = []
-    for below, above in pairwise(work.sizes):
-        linear = nn.Linear(below, above)
-        bound = np.sqrt(6 / (below + above)) if params.init == "scaled" else 1
-        nn.init.uniform_(linear.weight, -bound, bound)
-        nn.init.uniform_(linear.bias, -1, 1) if bound == 1 else nn.init.zeros_(linear.bias)
-        modules += [linear, ACTIVATIONS[params.activation]()]
-    return nn.Sequential(*modules[:-1])
+def initialised(layer: Any) -> Any:
+    units, inputs = len(layer.weight), layer.weight[0].numel()
+    bound = np.sqrt(6 / (inputs + units)) if params.init == "scaled" else 1
+    nn.init.uniform_(layer.weight, -bound, bound)
+    nn.init.uniform_(layer.bias, -1, 1) if params.init == "uniform" else nn.init.zeros_(layer.bias)
+    return layer
+
+
+class Network(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.convolutions, self.dense = nn.Sequential(), nn.Sequential()
+        for *shape, window, stride in work.convolutions:
+            convolution = initialised(nn.Conv2d(*shape, window, stride, window // 2))
+            self.convolutions.extend([convolution, ACTIVATIONS[params.activation]()])
+        self.convolutions.to(memory_format=torch.channels_last)
+        for depth, shape in enumerate(pairwise(work.sizes)):
+            self.dense.extend([ACTIVATIONS[params.activation]()] if depth else [])
+            if params.dropout and (depth or work.convolutions):
+                self.dense.append(nn.Dropout(params.dropout))
+            self.dense.append(initialised(nn.Linear(*shape)))
+
+    def forward(self, x: Any) -> Any:
+        with torch.autocast("cpu", enabled=True) if "bfloat16" in work.OPTIONS else nullcontext():
+            if work.convolutions:
+                x = x.view(-1, work.side, work.side, 1).permute(0, 3, 1, 2)
+                x = self.convolutions(x).permute(0, 2, 3, 1).flatten(1)
+            return self.dense(x).float()
 
 
 def train(seed: int) -> Any:
     torch.manual_seed(seed)
-    model, rates = build(), iter(work.rates().tolist())
-    kind = torch.optim.AdamW if params.optimizer == "adamw" else torch.optim.SGD
-    optimizer = kind(model.parameters(), weight_decay=params.weight_decay, fused=True)
+    model, rates = Network(), iter(work.rates().tolist())
+    forward = torch.compile(model) if "compile" in work.OPTIONS else model
+    # The optimisers' functional form is spared the seconds that their classes take to import.
+    weights = list(model.parameters())
+    means, squares = ([torch.zeros_like(each) for each in weights] for _ in range(2))
+    steps = [torch.zeros(()) for _ in weights]
     one_hot = functional.one_hot(targets).float()
-    distorted = params.rotate or params.stretch or params.shift or params.elastic
     for _ in range(params.epochs):
         order = torch.randperm(len(images)) if params.shuffle else torch.arange(len(images))
         for batch in order[: work.epoch_steps * params.batch_size].split(params.batch_size):
-            z = model(distort(images[batch]) if distorted else images[batch])
+            z = forward(distort(images[batch]) if work.distorted else images[batch])
             if work.softmax:
                 smoothing = params.label_smoothing
                 loss = functional.cross_entropy(z, targets[batch], label_smoothing=smoothing)
             else:
                 loss = (z.sigmoid() - one_hot[batch]).square().sum() / (2 * len(batch))
-            optimizer.zero_grad()
+            model.zero_grad()
             loss.backward()
-            optimizer.param_groups[0]["lr"] = next(rates)
-            optimizer.step()
-    return model
+            gradients = [each.grad for each in weights]
+            shared = {"lr": next(rates), "weight_decay": params.weight_decay}
+            shared |= {"fused": True, "maximize": False}
+            with torch.no_grad():
+                if params.optimizer == "adamw":
+                    adamw(weights, gradients, means, squares, [], steps, **ADAM, **shared)
+                else:
+                    sgd(weights, gradients, [None] * len(weights), **SGD, **shared)
+    return model.eval()
+
+
+@torch.inference_mode()
+def predict(model: Any) -> Any:
+    batches = torch.from_numpy(work.floats(work.test_inputs)).split(250)
+    return torch.cat([model(batch).argmax(1) for batch in batches])
 
 
 torch.set_flush_denormal(True)
-work.measure(train, lambda model: model(torch.from_numpy(work.floats(work.test_inputs))).argmax(1))
+work.measure(train, predict)

@@ -1,12 +1,13 @@
 """What every contender shares: reading the work, timing it, and printing the result.
 
-    python -m benchmarks.peers.with_jax FOLDER RUNS
+    python -m benchmarks.peers.with_jax FOLDER RUNS [OPTION...]
 
 FOLDER holds `train.json`, which is the `train` section of params.yaml, and four arrays. The first
 run includes any compilation. Each run starts from fresh weights.
 """
 
 import json
+import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -16,14 +17,19 @@ from typing import Any
 
 import numpy as np
 
-FOLDER, RUNS = Path(sys.argv[1]), int(sys.argv[2])
-params = SimpleNamespace(**json.loads((FOLDER / "train.json").read_bytes()))
+FOLDER, RUNS, OPTIONS = Path(sys.argv[1]), int(sys.argv[2]), sys.argv[3:]
+params = SimpleNamespace(**{"seed": 0} | json.loads((FOLDER / "train.json").read_bytes()))
 inputs, labels, test_inputs, test_labels = (
     np.load(FOLDER / f"{name}.npy") for name in ("inputs", "labels", "test_inputs", "test_labels")
 )
 side, classes = inputs.shape[1], int(labels.max()) + 1
-sizes = [side * side, *map(int, str(params.hidden).split("-")), classes]
+convolutions, channels, across = [], 1, side  # each is (channels below, channels, window, stride)
+for numbers in re.findall(r"(\d+)c(\d+)(?:s(\d+))?", params.convolutions):
+    convolutions.append((channels, *(int(number or 1) for number in numbers)))
+    channels, across = convolutions[-1][1], -(-across // convolutions[-1][3])
+sizes = [across * across * channels, *map(int, re.findall(r"\d+", str(params.hidden))), classes]
 softmax = params.loss == "cross_entropy"
+distorted = params.rotate or params.stretch or params.shift or params.elastic
 epoch_steps = len(inputs) // params.batch_size  # the peers are spared the last, smaller batch
 
 
@@ -41,7 +47,7 @@ def rates() -> Any:
 
 def measure(train: Callable[[int], Any], predict: Callable[[Any], Any]) -> None:
     seconds, accuracies = [], []
-    for seed in range(RUNS):
+    for seed in range(params.seed, params.seed + RUNS):
         start = perf_counter()
         model = train(seed)
         seconds.append(perf_counter() - start)

@@ -7,18 +7,18 @@ from pathlib import Path
 import numpy as np
 
 from digitlab.commands.output import plain, table
-from digitlab.datasets.collect import collect
-from digitlab.datasets.copies import originals
-from digitlab.datasets.dataset import Dataset
-from digitlab.datasets.decode import decode
-from digitlab.datasets.preprocess import choose_splits
-from digitlab.datasets.tracking import SNAPSHOT, warn_if_dvc_manages
-from digitlab.errors import DigitlabError
-from digitlab.files import staged
-from digitlab.params import PARAMS, Params, Preprocess
-from digitlab.project import dvc, find_root, git
-from digitlab.recipes import FAST, read_params, write_params
-from digitlab.sheets import Card, draw_sheet, name_of
+from digitlab.report.sheets import Card, draw_sheet, name_of
+from digitlab.settings.params import PARAMS, Params, Preprocess
+from digitlab.settings.recipes import FAST, read_params, write_params
+from digitlab.sources.collect import collect
+from digitlab.sources.decode import decode
+from digitlab.sources.tracking import SNAPSHOT, warn_if_dvc_manages
+from digitlab.splits.preprocess import choose_splits
+from digitlab.support.copies import originals
+from digitlab.support.dataset import Dataset
+from digitlab.support.errors import DigitlabError
+from digitlab.support.files import staged
+from digitlab.support.project import commit, dvc, find_root, git
 
 SOURCES = Path("data/sources")
 PREVIEW_COLUMNS = 12
@@ -29,24 +29,32 @@ def run(path: Path, name: str | None) -> None:
     read_params(root / PARAMS)  # a file that cannot be updated stops us before any work
     if name is not None and name != _file_name(name):
         raise DigitlabError(f"--name takes letters, digits, _ and -, such as {_file_name(name)}.")
-    name = name or _file_name(path.resolve().name if path.is_dir() else path.name.split(".")[0])
-    snapshot, preview = SOURCES / f"{name}{SNAPSHOT}", SOURCES / f"{name}.preview.png"
-    verb = "Updated" if (root / f"{snapshot}.dvc").exists() else "Took"
+    name = name or _file_name(
+        path.resolve().name if path.is_dir() else path.name.removesuffix(SNAPSHOT).rsplit(".", 1)[0]
+    )
+    snapshot, preview = SOURCES / f"{name}{SNAPSHOT}", SOURCES / f"previews/{name}.png"
+    existed = (root / f"{snapshot}.dvc").exists()
 
     with staged(root / SOURCES) as draft:
         collect(path, draft / snapshot.name, follow_links=True)
         dataset = decode(draft / snapshot.name)
         original = originals(dataset.ids, dataset.for_test)
         choose_splits(dataset, original, Preprocess(**FAST["preprocess"]))  # the least demanding
+    with staged(root / preview.parent) as draft:
         _draw(draft / preview.name, dataset)
-    dvc(root, "add", snapshot.as_posix())
-    git(root, "add", f"{snapshot.as_posix()}.dvc")  # queued runs see only what git knows
     write_params(root / PARAMS, {"data": {"source": snapshot.as_posix()}})
+    dvc(root, "add", snapshot.as_posix())
+    pointer = f"{snapshot.as_posix()}.dvc"
+    if not git(root, "ls-tree", "HEAD", pointer, check=False):  # or queued runs would not see it
+        commit(root, f"Add the snapshot {name}", pointer)
+        print(f"Committed {pointer}, which holds the snapshot's hash and none of your data.")
 
     print(f"Found {len(dataset.images):,} images in {len(dataset.classes)} classes.\n")
     print(_counts(dataset), "", *map(plain, dataset.notes), sep="\n")
     print(f"Look at {preview} to check that the images are upright and under the right classes.")
-    print(f"\n{verb} the snapshot {snapshot}, which is now data.source.")
+    print(f"\ndata.source is now the snapshot {snapshot}.")
+    if existed:
+        print("It replaced an earlier one of that name. To keep two sources apart, use --name.")
     print("Keep your own files where they are, and run this again when they change.")
     try:
         choose_splits(dataset, original, Params.load(root / PARAMS).preprocess)

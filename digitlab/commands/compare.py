@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from digitlab.commands.output import plain, saving, table
-from digitlab.errors import DigitlabError
 from digitlab.experiments.comparison import Comparison, compare
 from digitlab.experiments.outputs import NotCached, read_originals, read_predictions, rerun
 from digitlab.experiments.runs import Run, find_run
-from digitlab.project import find_root
-from digitlab.sheets import Card, draw_sheet, in_rows
+from digitlab.report.sheets import Card, draw_sheet, in_rows
+from digitlab.support.errors import DigitlabError
+from digitlab.support.project import find_root
 
 MOST_CARDS = 120
 

@@ -5,10 +5,10 @@ import shutil
 import tomllib
 from pathlib import Path
 
-from digitlab.errors import DigitlabError
-from digitlab.files import staged
-from digitlab.project import git
-from digitlab.recipes import DEFAULTS, write_params
+from digitlab.settings.recipes import DEFAULTS, write_params
+from digitlab.support.errors import DigitlabError
+from digitlab.support.files import staged
+from digitlab.support.project import commit, git
 
 LIBRARY = Path(__file__).parent.parent
 PACKED = "_project"  # where a wheel keeps the files that lie beside the library in a project
@@ -20,13 +20,8 @@ def run(folder: Path) -> None:
     with staged(folder) as draft:
         _copy_project(draft)
         write_params(draft / "params.yaml", DEFAULTS)
-
-        # DVC's experiments build on a commit, and a newcomer's git may not know their name yet.
         git(draft, "init", "--initial-branch=main")
-        known = git(draft, "var", "GIT_AUTHOR_IDENT", check=False)
-        author = [] if known else ["-c", "user.name=digitlab", "-c", "user.email=digitlab@invalid"]
-        git(draft, "add", "--all")
-        git(draft, *author, "commit", "--message=Start a digitlab project")
+        commit(draft, "Start a digitlab project", ".")  # DVC's experiments build on a commit
     print(f"Wrote a project. Run it with:\n  cd {shlex.quote(str(folder.resolve()))} && dvc repro")
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from digitlab.errors import DigitlabError
-from digitlab.files import staged
+from digitlab.support.errors import DigitlabError
+from digitlab.support.files import staged
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[object]], markdown: bool = False) -> str:

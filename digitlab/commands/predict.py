@@ -5,13 +5,13 @@ import sys
 from pathlib import Path
 
 from digitlab.commands.output import plain, saving, table
-from digitlab.datasets.listing import contents
-from digitlab.errors import DigitlabError
-from digitlab.model import MODEL, Model
+from digitlab.model.file import MODEL, Model
 from digitlab.pictures.suffixes import is_picture
 from digitlab.predict import Prediction, predict_all
-from digitlab.project import find_root
-from digitlab.sheets import Card, draw_sheet, in_rows, name_of
+from digitlab.report.sheets import Card, draw_sheet, in_rows, name_of
+from digitlab.sources.listing import contents
+from digitlab.support.errors import DigitlabError
+from digitlab.support.project import find_root
 
 SHOWN_SCORES = 3
 

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from digitlab.commands.output import plain, table
-from digitlab.errors import DigitlabError
-from digitlab.project import find_root
-from digitlab.recipes import RECIPES, SAMPLE, read_params, write_params
+from digitlab.settings.recipes import RECIPES, SAMPLE, read_params, write_params
+from digitlab.support.errors import DigitlabError
+from digitlab.support.project import find_root
 
 
 def run(name: str | None) -> None:

@@ -7,12 +7,12 @@ from statistics import fmean, stdev
 from typing import Any
 
 from digitlab.commands.output import plain, saving, table
-from digitlab.datasets.tracking import is_seen_by_queued_runs
-from digitlab.errors import DigitlabError, listed
 from digitlab.experiments.groups import RANKED_SPLITS, Group, group_runs, varying
 from digitlab.experiments.runs import Run, failed_experiments, finished_experiments, shallow_warning
-from digitlab.project import find_root
-from digitlab.spreadsheet import as_text, write_csv
+from digitlab.sources.tracking import is_seen_by_queued_runs
+from digitlab.support.errors import DigitlabError, listed
+from digitlab.support.project import find_root
+from digitlab.support.spreadsheet import as_text, write_csv
 
 
 def run(csv: Path | None, plot: Path | None, against: str | None) -> None:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from digitlab.analysis.results import Z95
-from digitlab.errors import DigitlabError, listed
+from digitlab.evaluation.results import Z95
+from digitlab.support.errors import DigitlabError, listed
 
 SIGNIFICANCE = 0.05
 

@@ -5,7 +5,7 @@ from statistics import fmean
 from typing import Any
 
 from digitlab.experiments.runs import Run, flatten
-from digitlab.recipes import RECIPES
+from digitlab.settings.recipes import RECIPES
 
 RANKED_SPLITS = ("validation", "test")
 MOST_COLUMNS = 5

@@ -13,10 +13,10 @@ from dvc.api import read
 from dvc.exceptions import DvcException
 from numpy.typing import NDArray
 
-from digitlab.datasets.dataset import spell
-from digitlab.errors import DigitlabError
 from digitlab.experiments.runs import Run
-from digitlab.project import dvc, git
+from digitlab.support.dataset import spell
+from digitlab.support.errors import DigitlabError
+from digitlab.support.project import dvc, git
 
 PREDICTIONS = "data/predictions.csv"
 

@@ -7,11 +7,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from digitlab.errors import DigitlabError, listed
-from digitlab.plan import plan
-from digitlab.project import git
-from digitlab.receipts import receipts
-from digitlab.yaml import parse_yaml
+from digitlab.settings.plan import plan
+from digitlab.settings.receipts import receipts
+from digitlab.settings.recipes import SINCE_0_1
+from digitlab.support.errors import DigitlabError, listed
+from digitlab.support.project import git
+from digitlab.support.yaml import parse_yaml
 
 WORKSPACE = "workspace"
 DECIDING_STAGES = ("download", "decode", "preprocess", "train", "validate")
@@ -53,7 +54,7 @@ class Run:
     @cached_property
     def requested(self) -> dict[str, Any]:
         """The values in params.yaml."""
-        return flatten(parse_yaml(self.text("params.yaml"), "params.yaml") or {})
+        return SINCE_0_1 | flatten(parse_yaml(self.text("params.yaml"), "params.yaml") or {})
 
     @cached_property
     def locked(self) -> dict[str, Any]:
@@ -61,7 +62,7 @@ class Run:
         sections = (
             stage.get("params", {}).get("params.yaml", {}) for stage in self.stages.values()
         )
-        return {key: value for each in sections for key, value in flatten(each).items()}
+        return SINCE_0_1 | {key: value for each in sections for key, value in flatten(each).items()}
 
     @cached_property
     def params(self) -> dict[str, Any]:

@@ -6,9 +6,9 @@ from textwrap import fill
 
 from matplotlib.ticker import NullLocator, PercentFormatter
 
-from digitlab.errors import DigitlabError
 from digitlab.experiments.groups import RANKED_SPLITS, Group
-from digitlab.figure import chart
+from digitlab.report.figure import chart
+from digitlab.support.errors import DigitlabError
 
 
 def draw_sweep(path: Path, groups: list[Group], keys: list[str], against: str | None) -> None:

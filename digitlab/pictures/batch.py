@@ -13,9 +13,11 @@ WORTH_PROCESSES = 60  # pictures; starting the workers takes half a second
 def map_pictures(work: Callable[[Path], T], paths: Sequence[Path]) -> list[T | PictureError]:
     """Each picture's result. A bad one gives its error instead, and does not stop the others."""
 
+    here = Path.cwd()  # a worker may have started in another folder
+
     def attempt(path: Path) -> T | PictureError:
         try:
-            return work(path)
+            return work(here / path)
         except PictureError as error:
             return PictureError(f"{path}: {error}")
 

@@ -4,11 +4,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from digitlab.pictures.form import Form, placement
 from digitlab.pictures.ink import resized
 from digitlab.pictures.opening import Grey, PictureError
-from digitlab.pictures.strokes import bounds, pen_width
+from digitlab.pictures.strokes import bounds
 from digitlab.pictures.writing import find_writing
+from digitlab.support.form import Form, pen_width, placement
 
 PEN = 0.125  # MNIST's usual stroke width, as a share of the digit's length
 DRAFT = 60  # the length at which strokes are thickened, in pixels

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from digitlab.errors import DigitlabError
+from digitlab.support.errors import DigitlabError
 
 MAX_PIXELS = 80_000_000
 LONGEST_SIDE = 800  # larger pictures are reduced to at most this

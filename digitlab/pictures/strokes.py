@@ -4,6 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from digitlab.support.form import pen_width
+
 Mask = NDArray[np.bool_]
 Box = tuple[slice, ...]
 TOUCHING = np.ones((3, 3))  # pixels that meet at a corner are connected
@@ -16,13 +18,6 @@ def bounds(mask: Mask) -> Box:
 
 def length(box: Box) -> int:
     return int(max(side.stop - side.start for side in box))
-
-
-def pen_width(mask: Mask) -> float:
-    """Twice the area over the outline, which on a grid of pixels is 4 / pi times too long."""
-    padded = np.pad(mask, 1)
-    outline = np.count_nonzero(np.diff(padded, axis=0)) + np.count_nonzero(np.diff(padded, axis=1))
-    return float(2.5 * mask.sum() / outline)
 
 
 def is_mesh(strokes: Mask, marks: Mask) -> bool:

@@ -5,7 +5,8 @@ from scipy import ndimage
 
 from digitlab.pictures.ink import dark_on_light, ink_share, without_padding, without_table
 from digitlab.pictures.opening import Grey, PictureError
-from digitlab.pictures.strokes import Mask, bounds, find_character, is_mesh, length, pen_width
+from digitlab.pictures.strokes import Mask, bounds, find_character, is_mesh, length
+from digitlab.support.form import pen_width
 
 FAINTEST = 0.025  # ink takes away at least this share of the paper's light
 BLANK = "it is blank: no writing stands out from the background"

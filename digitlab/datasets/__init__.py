@@ -1,1 +1,0 @@
-"""From a data source to the images that the network is shown."""

@@ -1,1 +1,0 @@
-"""The compiled part of the trainer. Start reading at `backprop.py`."""

@@ -1,0 +1,133 @@
+"""A network's answers for every image, and the figures that sum them up."""
+
+import hashlib
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from digitlab.support.dataset import spell
+from digitlab.support.splits import SPLITS, Splits
+from digitlab.support.spreadsheet import as_text
+
+Z95 = 1.959964
+UNEVEN = 1.5  # the commonest class against the rarest, from which plain accuracy can mislead
+
+
+def wilson_interval(correct: int, count: int) -> tuple[float, float]:
+    """The 95% interval of an accuracy. Unlike the usual one, it holds up near 100%."""
+    middle = correct + Z95**2 / 2
+    reach = Z95 * math.sqrt(correct * (count - correct) / count + Z95**2 / 4)
+    return (middle - reach) / (count + Z95**2), (middle + reach) / (count + Z95**2)
+
+
+@dataclass(frozen=True)
+class Results:
+    splits: Splits
+    scores: NDArray[np.float32]  # (images, classes)
+
+    @cached_property
+    def predicted(self) -> NDArray[np.int64]:
+        return np.asarray(self.scores.argmax(axis=1))
+
+    @cached_property
+    def wrong(self) -> NDArray[np.bool_]:
+        return np.asarray(self.predicted != self.splits.labels)
+
+    @cached_property
+    def label_scores(self) -> NDArray[np.float32]:
+        return self.scores[np.arange(len(self.scores)), self.splits.labels]
+
+    @cached_property
+    def errors(self) -> NDArray[np.float64]:
+        """The article's cost: half the summed squared difference from the one-hot label."""
+        misses = self.scores.copy()
+        misses[np.arange(len(misses)), self.splits.labels] -= 1
+        return np.asarray(np.square(misses, out=misses).sum(axis=1, dtype=float) / 2)
+
+    def confusion(self, split: str) -> NDArray[np.int64]:
+        """Counts by label (rows) and prediction (columns)."""
+        rows, classes = self.splits.counted(split), len(self.splits.classes)
+        cells = self.splits.labels[rows] * classes + self.predicted[rows]
+        return np.bincount(cells, minlength=classes**2).reshape(classes, classes)
+
+    def class_accuracy(self, split: str) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+        """The classes that have images in the split, and the share of each that is read right."""
+        confusion = self.confusion(split)
+        present = np.flatnonzero(confusion.sum(axis=1))
+        return present, confusion[present, present] / confusion[present].sum(axis=1)
+
+    def ranked(self, split: str) -> list[NDArray[np.int64]]:
+        """Each class's images, from the largest error to the smallest."""
+        rows = self.splits.counted(split)
+        order = rows[np.argsort(-self.errors[rows], kind="stable")]
+        labels = self.splits.labels[order]
+        return [order[labels == label] for label in range(len(self.splits.classes))]
+
+    def summary(self) -> dict[str, dict[str, Any]]:
+        """The content of metrics/scores.json. DVC's tables skip lists, which keeps them narrow."""
+        summary: dict[str, dict[str, Any]] = {}
+        for split, with_copies in zip(SPLITS, self.splits.counts, strict=True):
+            right = ~self.wrong[self.splits.counted(split)]
+            summary[split] = {
+                "accuracy": round(float(right.mean()), 6),
+                "correct_of": [int(right.sum()), len(right)],
+                "distinct_of": [len(right), with_copies],
+            }
+        summary["validation"]["hashes"] = self._hashes("validation")
+        interval = wilson_interval(*summary["test"]["correct_of"])
+        summary["test"]["interval"] = [round(end, 6) for end in interval]
+
+        present, accuracies = self.class_accuracy("test")
+        sizes = self.confusion("test").sum(axis=1)[present]
+        if sizes.max() >= UNEVEN * sizes.min():
+            summary["test"]["balanced"] = round(float(accuracies.mean()), 6)
+            summary["test"]["commonest_of"] = [int(sizes.max()), int(sizes.sum())]
+        return summary
+
+    def _hashes(self, split: str) -> list[str]:
+        """Of the images, and of their labels. Accuracies are comparable only if both agree."""
+        rows = self.splits.counted(split)
+        rows = rows[np.argsort(self.splits.ids[rows])]
+        labels = "\0".join(self.splits.classes[label] for label in self.splits.labels[rows])
+        contents = self.splits.ids[rows].astype("<u8").tobytes(), labels.encode()
+        return [hashlib.sha256(content).hexdigest()[:7] for content in contents]
+
+    def costs(self) -> dict[str, dict[str, float]]:
+        """The content of metrics/costs.json. Short keys keep DVC's table within 120 columns."""
+        means = {split[:5]: self.errors[self.splits.counted(split)].mean() for split in SPLITS}
+        return {"cost": {name: round(float(mean), 6) for name, mean in means.items()}}
+
+    def table(self) -> dict[str, Any]:
+        """The columns of data/predictions.csv."""
+        splits, names = self.splits, as_text(self.splits.classes)
+        return {
+            "split": splits.names,
+            "index": splits.indices,
+            "id": spell(splits.ids),
+            "label": names[splits.labels],
+            "predicted": names[self.predicted],
+            "error": self.errors,
+            "label_score": self.label_scores,
+            "predicted_score": self.scores.max(axis=1),
+        } | ({"file": as_text(splits.files)} if splits.files else {})
+
+
+def headline(summary: dict[str, dict[str, Any]]) -> str:
+    (correct, count), (low, high) = summary["test"]["correct_of"], summary["test"]["interval"]
+    text = (
+        f"The network reads {correct / count:.2%} of the test images correctly "
+        f"({count - correct:,} wrong of {count:,}; 95% interval {low:.2%} to {high:.2%}), "
+        f"{summary['validation']['accuracy']:.2%} of the validation images, and "
+        f"{summary['train']['accuracy']:.2%} of the images that it was trained on."
+    )
+    if "balanced" in summary["test"]:
+        text += (
+            f" The classes are uneven. The balanced accuracy, which weighs them all alike, is "
+            f"{summary['test']['balanced']:.2%}, and always answering the commonest class would "
+            f"read {summary['test']['commonest_of'][0] / count:.2%} correctly."
+        )
+    return text

@@ -1,0 +1,73 @@
+"""A trained network, with all that it takes to use it, and its file format."""
+
+import json
+import zipfile
+import zlib
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from digitlab.model.network import Network
+from digitlab.network.activations import ACTIVATIONS
+from digitlab.support.errors import DigitlabError
+from digitlab.support.form import Form
+
+MODEL = Path("data/model.npz")
+FORMAT = 2  # format 1 lacks the entries that have a default
+
+
+@dataclass(frozen=True)
+class Model:
+    network: Network
+    classes: list[str]
+    form: Form
+    threshold: int | None
+    test_accuracy: float
+    test_images: int
+
+    def save(self, path: Path) -> None:
+        about = vars(self) | vars(self.network)
+        layers = {f"weights_{n}": matrix for n, matrix in enumerate(about.pop("weights"))}
+        del about["network"]
+        np.savez(path, allow_pickle=False, format=FORMAT, about=json.dumps(about), **layers)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        if not path.is_file():
+            raise DigitlabError(f"there is no model at {path}. `dvc repro` trains one.")
+        try:
+            with np.load(path) as arrays:
+                if (version := int(arrays["format"])) > FORMAT:
+                    raise DigitlabError(
+                        f"{path} has format {version}, and this digitlab reads up to format "
+                        f"{FORMAT}. Upgrade digitlab."
+                    )
+                about = json.loads(str(arrays["about"]))
+                names = (f"weights_{n}" for n in range(len(arrays.files) - 2))
+                about["weights"] = [np.ascontiguousarray(arrays[n], np.float32) for n in names]
+            own = {
+                field.name: about.pop(field.name)
+                for field in fields(Network)
+                if field.name in about
+            }
+            model = cls(Network(**own), **about)
+            model._check()
+        except (ValueError, LookupError, TypeError, EOFError, zipfile.BadZipFile, zlib.error):
+            raise DigitlabError(f"{path} is not a digitlab model, or is damaged.") from None
+        if model.network.activation not in ACTIVATIONS:
+            raise DigitlabError(
+                f"{path} uses the activation {model.network.activation!r}, which this copy of "
+                "digitlab lacks. Use it in the project that trained it, or add that function to "
+                "digitlab/network/activations.py."
+            )
+        return model
+
+    def _check(self) -> None:
+        shapes = self.network.shapes
+        for matrix, shape in zip(self.network.weights, shapes, strict=True):
+            if matrix.shape != (shape.inputs + 1, shape.units) or not np.isfinite(matrix).all():
+                raise ValueError("a layer does not fit the one below")
+        if shapes[-1].outputs != len(self.classes):
+            raise ValueError("the network does not fit its classes")

@@ -1,0 +1,53 @@
+"""What a unit makes of its weighted sum z.
+
+Each activation returns its output and its slope, d output / d z. To add one, write such a function
+and list it in `ACTIVATIONS`. Treat each number on its own: with `np.where`, say, and not `if`.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from digitlab.network.layers import Matrix
+
+Numbers = Any  # a whole array, or just one of its numbers when the function is compiled
+
+
+def sigmoid(z: Numbers) -> tuple[Numbers, Numbers]:
+    y = 1 / (1 + exp(-z))
+    y = np.where(z > 10, 0.99999, np.where(z < -10, 0.00001, y))  # as in the article's listing
+    return y, y * (1 - y)
+
+
+def tanh(z: Numbers) -> tuple[Numbers, Numbers]:
+    y = 2 / (1 + exp(-z - z)) - 1
+    return y, 1 - y * y
+
+
+def relu(z: Numbers) -> tuple[Numbers, Numbers]:
+    return np.maximum(z, 0), z > 0
+
+
+def linear(z: Numbers) -> tuple[Numbers, Numbers]:
+    return z, 1
+
+
+ACTIVATIONS = {"sigmoid": sigmoid, "tanh": tanh, "relu": relu, "linear": linear}
+
+
+def activate(z: Matrix, activation: str) -> Matrix:
+    """Primitive. Turn weighted sums into outputs, in place, and return their slopes."""
+    slopes = np.empty_like(z)
+    z[:], slopes[:] = ACTIVATIONS[activation](z)
+    return slopes
+
+
+def softmax(z: Matrix) -> Matrix:
+    """Primitive. Turn each row into shares that add up to 1."""
+    powers: Matrix = exp(z - z.max(axis=1, keepdims=True))
+    return np.asarray(powers / powers.sum(axis=1, keepdims=True))
+
+
+def exp(z: Numbers) -> Numbers:
+    """Primitive. e to the z, kept well within what float32 can hold."""
+    return np.exp(np.clip(z, -40, 40))

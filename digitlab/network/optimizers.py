@@ -1,0 +1,52 @@
+"""How a weight moves against its gradient.
+
+An optimiser gets a weight, its gradient, and two numbers that it may remember for that weight,
+which start at zero. It returns the new weight and those two. To add one, write such a function and
+list it in `OPTIMIZERS`. As in an activation, treat each number on its own.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from digitlab.network.activations import Numbers
+from digitlab.network.layers import Matrix
+
+# Adam's usual constants: how slowly its two running means forget, and a guard against 1 / 0.
+BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
+
+
+class Step(NamedTuple):
+    """What an optimiser knows of this update."""
+
+    number: float  # from 1 on
+    rate: np.float32
+    momentum: np.float32
+    weight_decay: np.float32
+
+
+def sgd(weight: Numbers, gradient: Numbers, mean: Numbers, square: Numbers, step: Step) -> Numbers:
+    mean = step.momentum * mean + gradient
+    return weight - step.rate * mean, mean, square
+
+
+def adamw(
+    weight: Numbers, gradient: Numbers, mean: Numbers, square: Numbers, step: Step
+) -> Numbers:
+    # np.float32 is only for speed: Numba would take these factors, and so all else, as float64.
+    mean = mean + np.float32(1 - BETA1) * (gradient - mean)
+    square = square + np.float32(1 - BETA2) * (gradient * gradient - square)
+    # Both means start at zero, and these factors make up for that in the first steps.
+    true_mean = mean * np.float32(1 / (1 - BETA1**step.number))
+    true_square = square * np.float32(1 / (1 - BETA2**step.number))
+    direction = true_mean / (np.sqrt(true_square) + np.float32(EPSILON))
+    return weight - step.rate * (direction + step.weight_decay * weight), mean, square
+
+
+OPTIMIZERS = {"sgd": sgd, "adamw": adamw}
+
+
+def update(weights: Matrix, gradient: Matrix, memory: Matrix, optimizer: str, step: Step) -> None:
+    """Primitive. Apply the optimiser of that name. `memory` holds two matrices like `weights`."""
+    mean, square = memory
+    weights[:], mean[:], square[:] = OPTIMIZERS[optimizer](weights, gradient, mean, square, step)

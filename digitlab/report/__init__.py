@@ -1,0 +1,1 @@
+"""Charts, contact sheets and the page that holds them."""

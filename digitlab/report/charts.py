@@ -1,0 +1,109 @@
+"""Each curve as a picture, which unlike `dvc plots show` needs no network."""
+
+from pathlib import Path
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from digitlab.evaluation.results import Results
+from digitlab.report.curves import running_mean
+from digitlab.report.figure import BLUE, ORANGE, PALE, chart
+from digitlab.report.sheets import name_of
+from digitlab.support.history import History
+
+MOST_DOTS = 100_000
+MOST_NAMED = 20  # with more classes than this, names and counts would overlap
+
+
+def draw_charts(results: Results, history: History, folder: Path) -> None:
+    classes = results.splits.classes
+    names = [name_of(classes, label) for label in range(len(classes))]
+    with chart(folder / "cost.png", "Cost of every step", "step", "cost") as axes:
+        _cost(axes, history)
+    title = f"The last {len(history.last_costs)} training images, by class"
+    with chart(folder / "last_images.png", title, "images shown", "cost") as axes:
+        _last_images(axes, history, names)
+    with chart(folder / "class_cost.png", "Mean cost of each class", "epoch", "cost") as axes:
+        _class_cost(axes, history, names)
+    with chart(folder / "accuracy.png", "Accuracy after each epoch", "epoch", "") as axes:
+        _accuracy(axes, history)
+    with chart(folder / "class_accuracy.png", "Test accuracy of each class", "class", "") as axes:
+        _class_accuracy(axes, results, names)
+    with chart(folder / "confusion.png", "Test images", "predicted", "label", height=5.6) as axes:
+        _confusion(axes, results, names)
+
+
+def _cost(axes: Axes, history: History) -> None:
+    costs = history.step_costs
+    every = -(-len(costs) // MOST_DOTS)
+    steps = np.arange(0, len(costs), every)
+    label = "each step" if every == 1 else f"one step in {every}"
+    size = 1.5 if len(steps) > 3000 else 4
+    axes.plot(steps + 1, costs[steps], ".", color=PALE, markersize=size, mew=0, label=label)
+    axes.plot(*running_mean(costs), color=BLUE, label="running mean")
+    axes.set_ylim(0, 1.25 * float(np.quantile(costs[steps], 0.9995)))  # the first few lie far off
+    axes.legend(loc="upper right", ncols=2, markerscale=8 / size)
+
+
+def _last_images(axes: Axes, history: History, names: list[str]) -> None:
+    places = history.images_shown + np.arange(1 - len(history.last_costs), 1)
+    axes.ticklabel_format(axis="x", style="plain", useOffset=False)
+    axes.plot(places, history.last_costs, "o-", color=BLUE, markersize=4, linewidth=1)
+    axes.margins(y=0.15)
+    turn = 90 * (max(map(len, names)) > 2)
+    lift = 0.03 * float(np.ptp(axes.get_ylim()))
+    for place, cost, label in zip(places, history.last_costs, history.last_labels, strict=True):
+        axes.text(int(place), cost + lift, names[label], ha="center", va="bottom", rotation=turn)
+
+
+def _class_cost(axes: Axes, history: History, names: list[str]) -> None:
+    axes.set_prop_cycle(color=colormaps["tab10" if len(names) <= 10 else "tab20"](range(20)))
+    lines = _by_epoch(axes, history.class_costs)
+    axes.set_ylim(bottom=0)
+    if len(names) <= MOST_NAMED:
+        axes.set_ylim(top=1.25 * np.nanmax(history.class_costs))
+        axes.legend(lines, names, loc="upper right", ncols=5, fontsize=8, columnspacing=1)
+
+
+def _accuracy(axes: Axes, history: History) -> None:
+    axes.set_prop_cycle(color=[BLUE, ORANGE])
+    axes.legend(_by_epoch(axes, history.accuracies), ["train", "validation"], loc="lower right")
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+
+
+def _by_epoch(axes: Axes, values: np.ndarray) -> list:  # type: ignore[type-arg]
+    axes.xaxis.set_major_locator(MaxNLocator(7, integer=True, min_n_ticks=1))
+    return axes.plot(np.arange(1, len(values) + 1), values, ".-" if len(values) < 15 else "-")
+
+
+def _class_accuracy(axes: Axes, results: Results, names: list[str]) -> None:
+    present, accuracies = results.class_accuracy("test")
+    axes.bar(present, accuracies, color=BLUE)
+    axes.set_ylim(0, 1.08)
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    if len(names) <= MOST_NAMED:
+        axes.set_xticks(range(len(names)), names, fontsize=_tick_size(names))
+        for place, accuracy in zip(present, accuracies, strict=True):
+            axes.text(place, accuracy + 0.02, f"{100 * accuracy:.3g}", ha="center", fontsize=8)
+
+
+def _confusion(axes: Axes, results: Results, names: list[str]) -> None:
+    counts = results.confusion("test")
+    right = np.eye(len(counts), dtype=bool)
+    worst = max(1, counts[~right].max())
+    colours = colormaps["Oranges"](0.7 * counts / worst) * (counts > 0)[..., None]
+    colours[right] = colormaps["Blues"](0.3)
+    axes.pcolormesh(*[np.arange(len(counts))] * 2, colours)
+    axes.invert_yaxis()
+    if len(names) <= MOST_NAMED:
+        axes.set_xticks(range(len(names)), names, fontsize=_tick_size(names))
+        axes.set_yticks(range(len(names)), names, fontsize=_tick_size(names))
+        for label, predicted in np.argwhere(counts):
+            count = str(counts[label, predicted])
+            axes.text(predicted, label, count, ha="center", va="center", fontsize=8)
+
+
+def _tick_size(names: list[str]) -> float:
+    return min(10, 560 / (len(names) * max(map(len, names))))

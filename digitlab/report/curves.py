@@ -1,0 +1,56 @@
+"""The numbers behind each chart, as the tables that `dvc plots` draws."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from digitlab.evaluation.results import Results
+from digitlab.support.history import History
+from digitlab.support.spreadsheet import as_text
+
+POINTS = 300  # more would make `dvc plots diff` slow and its page large
+WINDOW = 1 / 30  # of all steps; for the article, that is one epoch
+
+
+def running_mean(costs: NDArray[np.float32]) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    """Up to `POINTS` steps, and the mean cost of the `WINDOW` that ends at each."""
+    ends = np.unique(np.linspace(0, len(costs), POINTS + 1)[1:].round().astype(int).clip(min=1))
+    starts = (ends - max(1, round(WINDOW * len(costs)))).clip(min=0)
+    return ends, np.array([costs[a:b].mean(dtype=float) for a, b in zip(starts, ends, strict=True)])
+
+
+def tables(results: Results, history: History) -> dict[str, dict[str, Any]]:
+    # DVC pastes these into a page's script. An invisible word joiner keeps any tag from forming.
+    names = as_text(name.replace("<", "<\u2060") for name in results.splits.classes)
+    steps, means = running_mean(history.step_costs)
+    total = len(history.accuracies)
+    epochs = np.unique(np.linspace(0, total - 1, min(total, POINTS)).round().astype(int))
+    class_costs = history.class_costs[epochs]
+    rows, classes = np.nonzero(~np.isnan(class_costs))
+    present, accuracies = results.class_accuracy("test")
+    labels, predictions = np.indices((len(names), len(names))).reshape(2, -1)
+    return {
+        "cost": {"step": steps, "cost": means},
+        "last_images": {
+            "image": np.arange(len(history.last_costs)) + 1,
+            "class": names[history.last_labels],
+            "cost": history.last_costs,
+        },
+        "class_cost": {
+            "epoch": epochs[rows] + 1,
+            "series": names[classes],
+            "cost": class_costs[rows, classes],
+        },
+        "accuracy": {
+            "epoch": np.repeat(epochs + 1, 2),
+            "series": np.tile(["train", "validation"], len(epochs)),
+            "accuracy": history.accuracies[epochs].ravel(),
+        },
+        "class_accuracy": {"class": names[present], "accuracy": accuracies},
+        "confusion": {
+            "label": names[labels],
+            "predicted": names[predictions],
+            "count": results.confusion("test").ravel(),
+        },
+    }

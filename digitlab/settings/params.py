@@ -1,0 +1,133 @@
+"""What `params.yaml` may hold. Each field's description is what its error message offers."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, ValidationInfo, field_validator, model_validator
+
+from digitlab.network.activations import ACTIVATIONS
+from digitlab.network.optimizers import OPTIMIZERS
+from digitlab.settings.schema import Schema
+
+PARAMS = Path("params.yaml")
+
+CONVOLUTION = r"[1-9]\d*c[1-9]\d?(s[1-9]\d?)?"
+Count = Annotated[int, Field(ge=1)]
+CountOrAll = Annotated[Count | Literal["all"], Field(description="a count from 1 up, or all")]
+Share = Annotated[float, Field(ge=0, lt=1, description="a number from 0 up to, but not, 1")]
+Half = Annotated[float, Field(ge=0, le=0.5, description="a number from 0 to 0.5")]
+
+
+class Section(Schema):
+    @field_validator("*", mode="before")
+    @classmethod
+    def any_case(cls, value: object) -> object:
+        return value.lower() if isinstance(value, str) else value
+
+
+class Data(Schema):
+    source: str = Field(min_length=1, description="the path of a folder or a manifest")
+
+
+class Preprocess(Section):
+    size: int = Field(ge=1, description="a number of pixels from 1 up")
+    threshold: Annotated[int, Field(ge=1, le=255)] | Literal["none"] = Field(
+        description="a grey level from 1 to 255, or none"
+    )
+    train_per_class: CountOrAll
+    validation_per_class: Count | Annotated[str, Field(pattern=r"^[1-9]\d?(\.\d+)?%$")] = Field(
+        description="a count from 1 up, or a share from 1% to 99%"
+    )
+    test_per_class: CountOrAll
+
+
+class Train(Section):
+    seed: int = Field(ge=0, lt=2**32, description="a whole number from 0 to 4294967295")
+    compiled: bool = Field(default=True, description="true or false")
+    convolutions: str = Field(
+        default="none",
+        pattern=rf"^({CONVOLUTION}(-{CONVOLUTION})*|none)$",
+        description="layers such as 24c5s2-48c3 (channels, window and stride), or none",
+    )
+    hidden: Count | Annotated[str, Field(pattern=r"^([1-9]\d*(-[1-9]\d*)*|none)$")] = Field(
+        description="units per layer, such as 100 or 256-128, or none"
+    )
+    activation: str = Field(description="a name in digitlab/network/activations.py")
+    init: Literal["uniform", "scaled"] = Field(description="uniform or scaled")
+    loss: Literal["squared_error", "cross_entropy"] = Field(
+        description="squared_error or cross_entropy"
+    )
+    label_smoothing: Share
+    dropout: Share
+
+    epochs: int = Field(ge=1, le=100_000, description="a whole number from 1 to 100000")
+    min_steps: int = Field(ge=0, le=100_000, description="a whole number from 0 to 100000")
+    batch_size: int = Field(ge=1, description="a whole number from 1 up")
+    shuffle: bool = Field(description="true or false")
+    stop_below: Annotated[float, Field(gt=0)] | Literal["none"] = Field(
+        description="a cost above 0, or none"
+    )
+
+    gradient: Literal["article", "exact"] = Field(description="article or exact")
+    optimizer: str = Field(description="a name in digitlab/network/optimizers.py")
+    learning_rate: float = Field(gt=0, le=1e9, description="a number above 0, up to 1e9")
+    momentum: Share
+    weight_decay: float = Field(ge=0, le=100, description="a number from 0 to 100")
+    schedule: Literal["constant", "linear"] = Field(description="constant or linear")
+    warmup: Share
+
+    rotate: float = Field(ge=0, le=180, description="degrees from 0 to 180")
+    stretch: Half
+    shift: Half
+    elastic: Half
+
+    @field_validator("activation", "optimizer")
+    @classmethod
+    def must_exist(cls, name: str, field: ValidationInfo) -> str:
+        known = list(ACTIVATIONS if field.field_name == "activation" else OPTIMIZERS)
+        if name not in known:
+            choices = f"{', '.join(known[:-1])} or {known[-1]}"
+            raise ValueError(f"train.{field.field_name} must be {choices}, not {name!r}")
+        return name
+
+    @property
+    def hidden_units(self) -> list[int]:
+        return [] if self.hidden == "none" else [int(n) for n in str(self.hidden).split("-")]
+
+    @model_validator(mode="after")
+    def refuse_what_would_be_ignored(self) -> Self:
+        conflicts = {
+            "train.momentum needs train.optimizer: sgd, as adamw has a momentum of its own": (
+                self.momentum and self.optimizer == "adamw"
+            ),
+            "train.weight_decay needs train.optimizer: adamw": (
+                self.weight_decay and self.optimizer == "sgd"
+            ),
+            "train.stop_below looks at single images, so it needs train.batch_size: 1": (
+                self.stop_below != "none" and self.batch_size != 1
+            ),
+            "train.stop_below acts after the middle epoch, so it needs train.epochs: 3 or more": (
+                self.stop_below != "none" and self.epochs < 3
+            ),
+            "train.dropout and train.activation act on hidden units, and train.hidden is none": (
+                self.hidden == self.convolutions == "none"
+                and (self.dropout or self.activation != "sigmoid")
+            ),
+        }
+        for message, found in conflicts.items():
+            if found:
+                raise ValueError(message)
+        return self
+
+
+class Analyze(Section):
+    errors_per_class: Annotated[int, Field(ge=0)] | Literal["all"] = Field(
+        description="a count from 0 up, or all"
+    )
+
+
+class Params(Schema):
+    data: Data
+    preprocess: Preprocess
+    train: Train
+    analyze: Analyze

@@ -1,0 +1,123 @@
+"""Named sets of parameter values, and writing them into `params.yaml`."""
+
+from pathlib import Path
+from typing import Any
+
+from digitlab.support.errors import DigitlabError
+from digitlab.support.yaml import parse_yaml, write_yaml
+
+SAMPLE = "data/sources/mnist-sample"
+KEPT = {"seed": 0, "compiled": True}  # the keys of `train` that no recipe sets
+SINCE_0_1 = {"train.compiled": True, "train.convolutions": "none"}  # what their absence means
+Sections = dict[str, dict[str, Any]]
+
+
+def _changed(recipe: Sections, **changes: dict[str, Any]) -> Sections:
+    return {section: values | changes.get(section, {}) for section, values in recipe.items()}
+
+
+ARTICLE: Sections = {
+    "preprocess": {
+        "size": 7,
+        "threshold": 32,
+        "train_per_class": 100,
+        "validation_per_class": 100,
+        "test_per_class": 100,
+    },
+    "train": {
+        "convolutions": "none",
+        "hidden": "19-19",
+        "activation": "sigmoid",
+        "init": "uniform",
+        "loss": "squared_error",
+        "label_smoothing": 0,
+        "dropout": 0,
+        "epochs": 30,
+        "min_steps": 0,
+        "batch_size": 1,
+        "shuffle": False,
+        "stop_below": "none",
+        "gradient": "article",
+        "optimizer": "sgd",
+        "learning_rate": 0.1,
+        "momentum": 0,
+        "weight_decay": 0,
+        "schedule": "constant",
+        "warmup": 0,
+        "rotate": 0,
+        "stretch": 0,
+        "shift": 0,
+        "elastic": 0,
+    },
+}
+DEFAULTS = _changed(ARTICLE, train=KEPT)
+DEFAULTS |= {"data": {"source": SAMPLE}, "analyze": {"errors_per_class": 10}}
+FAST = _changed(
+    ARTICLE,
+    preprocess={
+        "size": 14,
+        "threshold": "none",
+        "train_per_class": "all",
+        "validation_per_class": "10%",
+        "test_per_class": "all",
+    },
+    train={
+        "hidden": "256-128",
+        "activation": "relu",
+        "init": "scaled",
+        "loss": "cross_entropy",
+        "label_smoothing": 0.1,
+        "epochs": 4,
+        "min_steps": 150,
+        "batch_size": 128,
+        "shuffle": True,
+        "gradient": "exact",
+        "optimizer": "adamw",
+        "learning_rate": 0.008,
+        "schedule": "linear",
+        "warmup": 0.15,
+    },
+)
+BEST = _changed(
+    FAST,
+    preprocess={"size": 28},
+    train={
+        "hidden": "1024-512",
+        "epochs": 140,
+        "min_steps": 1500,
+        "batch_size": 256,
+        "learning_rate": 0.002,
+        "weight_decay": 0.1,
+        "warmup": 0.05,
+        "rotate": 12,
+        "stretch": 0.12,
+        "shift": 0.05,
+        "elastic": 0.06,
+    },
+)
+RECIPES = {
+    "article": ("the article's experiment: 1,000 images of 7 x 7 bits, one at a time", ARTICLE),
+    "fast": ("all images, ReLU and AdamW: trains in about a second", FAST),
+    "best": ("a larger network on distorted images: trains in minutes", BEST),
+}
+
+
+def read_params(path: Path) -> Any:
+    """The file with its comments. Its values are not checked, so a recipe can repair them."""
+    params = parse_yaml(path.read_bytes(), path, keep_comments=True)
+    if not isinstance(params, dict) or not all(isinstance(v, dict) for v in params.values()):
+        raise DigitlabError(f"{path} has lost its sections. `git restore` brings it back.")
+    return params
+
+
+def write_params(path: Path, sections: Sections) -> None:
+    """Give these sections exactly these keys. Comments, the seed and other sections stay."""
+    params = read_params(path)
+    for name, values in sections.items():
+        section = params.setdefault(name, {})
+        if name == "train":
+            values = {key: section.get(key, default) for key, default in KEPT.items()} | values
+        for key in set(section) - set(values):
+            del section[key]
+        section.update(values)
+    write_yaml(path, params)

@@ -1,0 +1,62 @@
+"""The IDX file format: two zero bytes, a type code, the number of axes, their sizes, the values."""
+
+import gzip
+import lzma
+import math
+import zlib
+from io import BufferedIOBase
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from digitlab.support.errors import DigitlabError
+
+TYPES = {0x08: ">u1", 0x09: ">i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
+OPENERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"\xfd7": lzma.open}
+MAX_ITEMS, MAX_BYTES, MAX_AXES = 5_000_000, 2**32, 64
+CHUNK = 2**22
+
+
+def read_idx(path: Path, name: str = "") -> NDArray[Any]:
+    """The array in a plain, gzip or xz file. Its first bytes decide which, not its extension."""
+    with path.open("rb") as file:
+        opener = OPENERS.get(file.read(2), open)
+    try:
+        with opener(path, "rb") as stream:
+            return _parse(stream)
+    except ValueError as error:
+        problem = str(error)
+    except (EOFError, gzip.BadGzipFile, zlib.error, lzma.LZMAError) as error:
+        problem = f"is a truncated or damaged archive ({error}). Get a fresh copy."
+    raise DigitlabError(f"{name or path} {problem}")
+
+
+def _parse(stream: BufferedIOBase) -> NDArray[Any]:
+    magic = stream.read(4)
+    if len(magic) < 4 or magic[:2] != b"\0\0" or magic[2] not in TYPES:
+        if (magic + stream.read(100)).lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<"):
+            raise ValueError("is an HTML page, probably from a failed download. Get a fresh copy.")
+        raise ValueError(f"is not an IDX file: it starts with {magic!r}. Get a fresh copy.")
+    dtype, axes = np.dtype(TYPES[magic[2]]), magic[3]
+
+    header = stream.read(4 * axes)
+    if len(header) < 4 * axes:
+        raise ValueError("is truncated within its header. Get a fresh copy.")
+    shape = np.frombuffer(header, ">u4").tolist()
+    claimed = dtype.itemsize * math.prod(size or 1 for size in shape)
+    if axes > MAX_AXES or claimed > MAX_BYTES or (shape and shape[0] > MAX_ITEMS):
+        raise ValueError(
+            f"claims the shape {' x '.join(map(str, shape[:5]))}, past the limit of "
+            f"{MAX_ITEMS:,} items or {MAX_BYTES >> 30} GiB. Its header may be damaged."
+        )
+
+    expected = dtype.itemsize * math.prod(shape)
+    content = bytearray()  # grows with the bytes that are really there
+    while len(content) <= expected and (chunk := stream.read(CHUNK)):
+        content += chunk
+    if len(content) != expected:
+        found = f"is truncated to {len(content):,}" if len(content) < expected else "holds more"
+        raise ValueError(f"promises {expected:,} bytes of values and {found}. Get a fresh copy.")
+    return np.frombuffer(content, dtype).reshape(shape).astype(dtype.newbyteorder("="), copy=False)

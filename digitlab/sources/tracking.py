@@ -1,0 +1,34 @@
+"""Warnings about sources that DVC could damage, or that its temporary workspaces lack."""
+
+import shlex
+import sys
+from pathlib import Path
+
+from digitlab.support.project import git
+
+SNAPSHOT = ".snapshot.zip"  # ends the name of what `digitlab add` makes
+
+
+def warn_if_dvc_manages(source: Path, root: Path) -> bool:
+    """Whether `source` is, or lies in, something that a user gave to `dvc add`."""
+    path = source.resolve()
+    for each in (path, *path.parents):
+        pointer = Path(f"{each}.dvc")
+        if each.parent.is_relative_to(root) and pointer.is_file() and SNAPSHOT not in each.name:
+            print(
+                f"warning: {each} was given to `dvc add`, so `dvc exp apply` and `dvc checkout` "
+                "can delete or undo what you put there. If it is your only copy, run "
+                f"`dvc remove {shlex.quote(str(pointer))}`, move it out of the project, and "
+                "`digitlab add` it there.",
+                file=sys.stderr,
+            )
+            return True
+    return False
+
+
+def is_seen_by_queued_runs(source: Path, root: Path) -> bool:
+    """They start from what git tracks, and what DVC can check out of its cache."""
+    if source.is_absolute():
+        return True
+    names = (f":(literal){source.as_posix()}{suffix}" for suffix in ("", ".dvc"))
+    return bool(git(root, "ls-files", "--", *names, check=False))

@@ -1,0 +1,1 @@
+"""Choosing each split's images, and shrinking them to the network's input."""

@@ -1,0 +1,105 @@
+"""Choosing the images of each split, and shrinking them to the network's input."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from digitlab.settings.params import Preprocess
+from digitlab.splits.shrinking import shrink
+from digitlab.support.copies import originals
+from digitlab.support.dataset import Dataset
+from digitlab.support.errors import DigitlabError
+from digitlab.support.splits import SPLITS, Splits
+
+Rows = NDArray[np.int64]
+CHUNK = 2000
+DARKEST_INK = 16  # a source that stays below this has another scale than 0 to 255
+UNUSED = -1
+
+
+def preprocess(dataset: Dataset, params: Preprocess) -> Splits:
+    side = min(dataset.images.shape[1:])
+    if params.size > side:
+        raise DigitlabError(f"preprocess.size is {params.size}, but the images' side is {side}.")
+    original = originals(dataset.ids, dataset.for_test)
+    chosen = choose_splits(dataset, original, params)
+    rows = np.concatenate(chosen)
+
+    threshold = None if params.threshold == "none" else params.threshold
+    inputs = np.empty((len(rows), params.size, params.size), np.uint8)
+    for start in range(0, len(rows), CHUNK):
+        part = slice(start, start + CHUNK)
+        inputs[part] = shrink(dataset.images[rows[part]], params.size, threshold)
+    if inputs.max() <= DARKEST_INK:
+        raise DigitlabError(
+            f"every input is blank or nearly so at preprocess.threshold {params.threshold}. "
+            f"The source's pixels run from {dataset.images.min()} to {dataset.images.max()}, "
+            "and full ink should be 255."
+        )
+    return Splits(
+        inputs=inputs,
+        labels=dataset.labels[rows],
+        rows=rows,
+        indices=dataset.indices[rows],
+        ids=dataset.ids[rows],
+        distinct=original[rows] == rows,
+        files=[dataset.files[row] for row in rows] if dataset.files else [],
+        counts=[len(split) for split in chosen],
+        classes=dataset.classes,
+        form=dataset.form,
+        threshold=threshold,
+    )
+
+
+def choose_splits(dataset: Dataset, original: Rows, params: Preprocess) -> list[Rows]:
+    """The train, validation and test images. Distinct ones are chosen, and their copies follow."""
+    split = np.full(len(original), UNUSED)
+    distinct = original == np.arange(len(original))
+    for label, name in enumerate(dataset.classes):
+        mine = distinct & (dataset.labels == label)
+        pool, tests = (
+            np.flatnonzero(mine & part) for part in (~dataset.for_test, dataset.for_test)
+        )
+        for number, rows in enumerate(_choose(pool, tests, name, params)):
+            split[rows] = number
+    # A training image that is also a test image gives way.
+    split = np.where(dataset.for_test == dataset.for_test[original], split[original], UNUSED)
+
+    chosen = [np.flatnonzero(split == number) for number in range(len(SPLITS))]
+    if empty := [name for name, rows in zip(SPLITS, chosen, strict=True) if not len(rows)]:
+        raise DigitlabError(f"the source has too few distinct images to spare any for {empty[0]}.")
+    return [_take_turns(rows, dataset.labels[rows]) for rows in chosen]
+
+
+def _choose(pool: Rows, tests: Rows, name: str, params: Preprocess) -> tuple[Rows, Rows, Rows]:
+    """One class's train, validation and test images."""
+    if not len(pool):
+        raise DigitlabError(
+            f"every training image of the class {name!r} is a copy of a test image, or of one in "
+            "another class. Remove the copies that do not belong."
+        )
+    validation = params.validation_per_class
+    if isinstance(validation, str):
+        validation = min(max(1, round(len(pool) * float(validation[:-1]) / 100)), len(pool) - 1)
+    train = params.train_per_class
+    train = max(1, len(pool) - validation) if train == "all" else train
+    test = len(tests) if params.test_per_class == "all" else params.test_per_class
+
+    for keys, part, wanted, there in (
+        ("train_per_class and validation_per_class", "training", train + validation, len(pool)),
+        ("test_per_class", "test", test, len(tests)),
+    ):
+        if wanted > there:
+            raise DigitlabError(
+                f"preprocess.{keys}: {wanted:,} {part} images of the class {name!r} are needed, "
+                f"and the source has {there:,} distinct ones. Ask for fewer, or run "
+                "`digitlab recipe fast`, which takes what there is. "
+                "For full MNIST, set data.source to data/sources/mnist.yaml."
+            )
+    return pool[:train], pool[train : train + validation], tests[:test]
+
+
+def _take_turns(rows: Rows, labels: Rows) -> Rows:
+    """The first image of each class, then the second of each, and so on, as in the article."""
+    by_class = np.argsort(labels, kind="stable")
+    turns = np.arange(len(rows)) - np.searchsorted(labels[by_class], labels[by_class])
+    return rows[by_class][np.argsort(turns, kind="stable")]

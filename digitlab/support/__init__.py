@@ -1,0 +1,1 @@
+"""Errors, files, and the records that stages hand on."""

@@ -1,0 +1,35 @@
+"""A decoded data source."""
+
+import hashlib
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from digitlab.support.form import Form
+from digitlab.support.store import Stored
+
+ID_LETTERS = 12
+
+
+@dataclass(frozen=True)
+class Dataset(Stored):
+    images: NDArray[np.uint8]  # (count, height, width); 0 is background and 255 is ink
+    labels: NDArray[np.int64]  # positions in `classes`
+    indices: NDArray[np.int64]  # positions in the source file
+    ids: NDArray[np.uint64]
+    for_test: NDArray[np.bool_]
+    files: list[str]  # empty unless the images came from pictures
+    classes: list[str]
+    form: Form
+    notes: list[str]  # the source's credit, and what decoding decided
+
+
+def image_id(pixels: NDArray[np.uint8]) -> int:
+    return int.from_bytes(hashlib.sha256(pixels.tobytes()).digest()[:7])
+
+
+def spell(ids: NDArray[np.uint64]) -> NDArray[np.str_]:
+    """Ids in letters alone, so that no spreadsheet takes one for a number."""
+    letters = ids[:, None] // 26 ** np.arange(ID_LETTERS, dtype=np.uint64) % 26 + ord("a")
+    return letters.astype(np.uint8).view(f"S{ID_LETTERS}")[:, 0].astype(str)

@@ -1,0 +1,64 @@
+"""The form that a data set's images share: their shape, and how handwriting sits in them."""
+
+from typing import Any, TypedDict
+
+import numpy as np
+from numpy.typing import NDArray
+
+CHUNK = 10_000
+WIDEST_PEN = 0.2375  # as a share of a character's length
+
+
+class Form(TypedDict):
+    height: int
+    width: int
+    handwriting: bool
+    box: int  # the usual length of the ink's longer side...
+    shortest: int  # ...and its extremes
+    longest: int
+    slack: float  # how far the ink's centre of mass strays from the middle, in pixels
+
+
+MNIST_FORM = Form(height=28, width=28, handwriting=True, box=20, shortest=16, longest=20, slack=0.5)
+
+
+def placement(images: NDArray[np.uint8]) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    """The longer side of each image's ink, and how far its centre of mass is off the middle."""
+    sides, offsets = [], []
+    for profile in (
+        np.einsum("nyx->ny", images, dtype="u2"),
+        np.einsum("nyx->nx", images, dtype="u2"),
+    ):
+        length, inked = profile.shape[1], profile > 0
+        sides.append(length - inked.argmax(axis=1) - inked[:, ::-1].argmax(axis=1))
+        centres = profile @ np.arange(length) / profile.sum(axis=1).clip(min=1)
+        offsets.append(np.abs(centres - length // 2) * inked.any(axis=1))
+    return np.maximum(*sides), np.maximum(*offsets)
+
+
+def pen_width(ink: NDArray[np.bool_]) -> Any:
+    """Twice the area over the outline, which on a grid is 4 / pi times too long. For each image."""
+    padded = np.pad(ink, [(0, 0)] * (ink.ndim - 2) + [(1, 1)] * 2)
+    outline = sum(np.diff(padded, axis=axis).sum(axis=(-2, -1)) for axis in (-2, -1))
+    return 2.5 * ink.sum(axis=(-2, -1)) / np.maximum(outline, 1)
+
+
+def looks_handwritten(images: NDArray[np.uint8]) -> bool:
+    """Whether the ink mostly forms thin strokes."""
+    sample = images[:: max(1, len(images) // 500)]
+    widths = pen_width(sample > sample.max() // 6) / placement(sample)[0]
+    return bool(np.median(widths) < WIDEST_PEN)
+
+
+def measure_form(images: NDArray[np.uint8], handwriting: bool | None) -> Form:
+    chunks = [placement(images[start : start + CHUNK]) for start in range(0, len(images), CHUNK)]
+    sides, offsets = map(np.concatenate, zip(*chunks, strict=True))
+    return Form(
+        height=images.shape[1],
+        width=images.shape[2],
+        handwriting=looks_handwritten(images) if handwriting is None else handwriting,
+        box=int(np.median(sides)),
+        shortest=int(sides.min()),
+        longest=int(sides.max()),
+        slack=float(offsets.max()),
+    )

@@ -1,0 +1,1 @@
+"""Epochs, the schedule, and the history of a run."""

@@ -1,0 +1,54 @@
+"""Training a network, and recording how it went."""
+
+from collections import deque
+
+import numpy as np
+
+from digitlab.model.network import Inputs, Network
+from digitlab.settings.params import Train
+from digitlab.support.history import History
+from digitlab.training.evidence import Evidence
+from digitlab.training.trainer import Integers, Progress, Trainer
+
+LAST_IMAGES = 30
+ACCURACY_SAMPLE = 3000  # the accuracy after each epoch is taken on at most so many images per split
+
+
+def train(
+    params: Train,
+    training: tuple[Inputs, Integers],
+    validation: tuple[Inputs, Integers],
+    classes: int,
+    progress: Progress = lambda done, planned: None,
+) -> tuple[Network, History]:
+    """Each split is a pair of inputs and labels."""
+    trainer, evidence = Trainer(params, *training, classes), Evidence(len(training[0]), classes)
+    samples = [_sample(*split) for split in (training, validation)]
+    step_costs, class_costs, accuracies, images_shown = [], [], [], 0
+    last: deque[tuple[int, float]] = deque(maxlen=LAST_IMAGES)
+    for epoch in trainer.run(progress):
+        costs, labels = epoch.costs, trainer.labels[epoch.images]
+        images_shown += len(costs)
+        starts = np.arange(0, len(costs), trainer.batch_size)
+        step_costs.append(np.add.reduceat(costs, starts) / np.diff(starts, append=len(costs)))
+        with np.errstate(invalid="ignore"):  # an epoch that stops early may miss a class
+            totals = np.bincount(labels, costs, classes)
+            class_costs.append(totals / np.bincount(labels, minlength=classes))
+        accuracies.append([trainer.network.accuracy(*each, trainer.engine) for each in samples])
+        last.extend(zip(labels[-LAST_IMAGES:], costs[-LAST_IMAGES:], strict=True))
+        evidence.add(epoch, *(1 - accuracy for accuracy in accuracies[-1]))
+    return trainer.network, History(
+        step_costs=np.concatenate(step_costs, dtype=np.float32),
+        class_costs=np.array(class_costs),
+        accuracies=np.array(accuracies),
+        last_labels=np.array([label for label, _ in last]),
+        last_costs=np.array([cost for _, cost in last]),
+        images_shown=images_shown,
+        early_scores=evidence.scores,
+    )
+
+
+def _sample(inputs: Inputs, labels: Integers) -> tuple[Inputs, Integers]:
+    """The same images at every seed, so that the curves of two runs can be compared."""
+    chosen = np.sort(np.random.default_rng(0).permutation(len(inputs))[:ACCURACY_SAMPLE])
+    return inputs[chosen], labels[chosen]
