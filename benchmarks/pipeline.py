@@ -13,7 +13,7 @@ from PIL import Image
 from benchmarks.common import SOURCES, changed, dataset, new_project, run, scratch, show, spread
 from benchmarks.pictures import KINDS, save
 from digitlab.experiments.runs import finished_experiments
-from digitlab.settings.recipes import BEST, FAST
+from digitlab.settings.recipes import FAST
 from digitlab.sources.decode import decode
 
 STAGES = ("download", "decode", "preprocess", "train", "validate", "analyze")
@@ -63,15 +63,20 @@ def together(projects):
 def overhead():
     pair = [finish(new_project()), finish(empty_pipeline())]
     twins = [
-        finish(new_project(SOURCES["MNIST"], changed(BEST, epochs=3, min_steps=0))) for _ in "ab"
+        finish(
+            new_project(
+                SOURCES["MNIST"],
+                changed(FAST, epochs=2, size=28, convolutions="16c5s2-32c3s2", hidden=128),
+            )
+        )
+        for _ in "ab"
     ]
     works = {
         "`dvc repro -f`, against six empty stages": [
-            [run("dvc", "repro", "--force", cwd=each)[0] for each in pair] for _ in range(7)
+            [run("dvc", "repro", "--force", cwd=each)[0] for each in pair] for _ in range(5)
         ],
-        "12 queued experiments on two workers, against the same": [[sweep(each) for each in pair]],
         "Two trainings at once, against one": [
-            [together(twins), together(twins[:1])] for _ in range(5)
+            [together(twins), together(twins[:1])] for _ in range(3)
         ],
     }
     rows = []

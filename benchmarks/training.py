@@ -20,7 +20,6 @@ ONE_EPOCH = changed(PLAIN, epochs=1)
 WORKS = {
     "The article's 30,000 steps": ARTICLE,
     "784-256-128-10, Adam, batch 128, 5 epochs": PLAIN,
-    "The fast recipe": FAST,
 }
 SHAPES = {
     "batch 7, on 10,000 images": changed(ONE_EPOCH, batch_size=7, train_per_class=1000),
@@ -31,28 +30,32 @@ SHAPES = {
     "size 14": changed(ONE_EPOCH, size=14),
     "tanh": changed(ONE_EPOCH, activation="tanh"),
 }
-ROUNDS = 3
+ROUNDS, FAR_BEHIND = 3, 3  # a peer that takes so many times as long gets one round
 CONTENDERS = {"digitlab": "digitlab", "JAX": "jax", "PyTorch": "torch", "scikit-learn": "sklearn"}
 
 
-def race(recipe, runs):
+def race(recipe, runs, contenders=CONTENDERS):
     """The contenders take turns, so that a slow spell of the machine falls on them all."""
     folder = save_work(splits_of(dataset("MNIST"), recipe), recipe)
     peer("with_digitlab", folder, 1)  # compiles, if this machine never has
-    results = {name: {"cold": [], "warm": []} for name in CONTENDERS}
+    results = {name: {"cold": [], "warm": []} for name in contenders}
     for _ in range(ROUNDS):
-        for name, script in CONTENDERS.items():
-            _, result = peer(f"with_{script}", folder, runs)
-            results[name]["cold"] += result["seconds"][:1]
-            results[name]["warm"] += result["seconds"][1:]
-            results[name]["accuracies"] = result["accuracies"]
+        for name, result in results.items():
+            if result["warm"] and min(result["warm"]) > FAR_BEHIND * max(
+                results["digitlab"]["warm"]
+            ):
+                continue
+            _, measured = peer(f"with_{CONTENDERS[name]}", folder, runs)
+            result["cold"] += measured["seconds"][:1]
+            result["warm"] += measured["seconds"][1:]
+            result["accuracies"] = measured["accuracies"]
     return results
 
 
 def training():
     rows = []
     for work, recipe in WORKS.items():
-        results = race(recipe, 3)
+        results = race(recipe, 2)
         ours = median(results["digitlab"]["warm"])
         for name, result in results.items():
             cold, warm = median(result["cold"]), result["warm"]

@@ -42,6 +42,8 @@ def test_the_number_of_threads_leaves_the_bytes_alone(project):
     project.run("digitlab", "recipe", "best")
     project.set("train", convolutions="16c5s2-24c3s2", epochs=1, min_steps=0, dropout=0.1)
     project.run("stages.preprocess")
+    # However busy the machine is, the stage is to use all the threads that it is given.
+    project.edit("digitlab/support/cores.py", "yield cores", "yield 8")
     assert len({train(project, NUMBA_NUM_THREADS=threads) for threads in "128"}) == 1
 
 

@@ -13,7 +13,7 @@ from tests.helpers import preprocess_params
 
 @given(arrays(np.uint8, array_shapes(min_dims=2, max_dims=2, max_side=28)), st.data())
 def test_shrinking_averages_over_areas(image, data):
-    size, (height, width) = data.draw(st.integers(1, min(image.shape))), image.shape
+    size, (height, width) = data.draw(st.integers(1, 30)), image.shape
     fine = image.repeat(size, axis=0).repeat(size, axis=1)
     means = fine.reshape(size, height, size, width).mean(axis=(1, 3))
     assert np.abs(shrink(image[None], size, None)[0] - means).max() <= 0.5
@@ -48,7 +48,6 @@ def test_the_fast_recipe_uses_every_image(sample):
     [
         ({"train_per_class": 1000}, "1,100 training images .* has 592.*data/sources/mnist.yaml"),
         ({"test_per_class": 200}, "test_per_class: 200 test images"),
-        ({"size": 29}, "preprocess.size is 29, but the images' side is 28"),
         ({"size": 1, "threshold": 255}, "every input is blank"),
     ],
 )

@@ -18,7 +18,7 @@ from llvmlite.binding import get_host_cpu_name
 from numpy.random import Generator
 
 from digitlab import network
-from digitlab.compiled import distortion, elementwise, products  # noqa: F401 - the tuned bodies
+from digitlab.compiled import FREE_CORES, distortion, elementwise, products  # noqa: F401 - the tuned bodies
 from digitlab.compiled.cache import cache_folder
 from digitlab.compiled.checks import example, explain, require_agreement
 from digitlab.compiled.jit import OPTIONS, PRIMITIVES, kernel
@@ -49,7 +49,10 @@ def run(
     settings: Settings,
     generator: Generator,
 ) -> Matrix:
-    scores: Matrix = _loaded()(*_arguments(layers, memories, batches, settings, generator))
+    compiled = _loaded()
+    # Threads that wait for each other on a busy core are slower than fewer threads.
+    numba.set_num_threads(min(next(FREE_CORES), numba.config.NUMBA_NUM_THREADS))
+    scores: Matrix = compiled(*_arguments(layers, memories, batches, settings, generator))
     return scores
 
 

@@ -46,7 +46,7 @@ from digitlab.network.layers import Layer, Matrix
 
 MOST_TASKS = 16
 TASK_WORK = 200_000  # multiplications, below which a task is not worth a thread
-ROWS = 384  # windows taken at a time, so that they and their results stay in the CPU's cache
+ROWS = 448  # windows taken at a time, so that they and their results stay in the CPU's cache
 FEW = 4  # with no more rows than this, arranging tiles takes longer than it saves
 ONE = np.float32(1)
 
@@ -148,6 +148,12 @@ def weighted_sums(x: Matrix, layer: Layer) -> Matrix:
     return add_parts(out, parts)
 
 
+@kernel
+def is_turned(side: int, window: int, x: Matrix) -> bool:
+    """Whether a layer's errors are likely to be sparser than its inputs, as in deep convolutions."""
+    return side * window > 1 and x.shape[1] > side * side
+
+
 @on_every_core
 def _weight_gradient(
     task: int,
@@ -160,9 +166,9 @@ def _weight_gradient(
     stride: int,
     by_inputs: bool,
 ) -> bool:
-    """a.T @ b, where `a` is the sparser of the two. In a convolution that is the errors."""
+    """a.T @ b, where `a` is the sparser of the two. The result is then turned, or not."""
     start, end, group, windows = share(task, tasks, by_inputs, x, (side, window, stride))
-    units, each, turned = errors.shape[1], places(side, stride), side * window > 1
+    units, each, turned = errors.shape[1], places(side, stride), is_turned(side, window, x)
     terms = whole_rows(group * each, units)
     a, b = (terms, windows) if turned else (windows, terms)
     run, height = b.window * b.channels, len(a.columns)
@@ -219,9 +225,9 @@ def weight_gradient(x: Matrix, errors: Matrix, layer: Layer) -> Matrix:
     out, errors = new_matrix(parts * height, units), errors.reshape(errors.size // units, units)
     _weight_gradient(tasks, out, x, errors, layer.side, layer.window, layer.stride, by_inputs)
     total = add_parts(out, parts)
-    if layer.side * layer.window == 1:
+    if not is_turned(layer.side, layer.window, x):
         return total
-    gradient = new_matrix(height, units)  # the tasks gave a convolution's weights unit by unit
+    gradient = new_matrix(height, units)  # the tasks gave the weights unit by unit
     for row in range(height):
         start, step = (row, height - 1) if row < height - 1 else (row * units, 1)
         for unit in range(units):

@@ -30,7 +30,7 @@ class Data(Schema):
 
 
 class Preprocess(Section):
-    size: int = Field(ge=1, description="a number of pixels from 1 up")
+    size: int = Field(ge=1, le=256, description="a number of pixels from 1 to 256")
     threshold: Annotated[int, Field(ge=1, le=255)] | Literal["none"] = Field(
         description="a grey level from 1 to 255, or none"
     )

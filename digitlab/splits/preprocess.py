@@ -11,23 +11,21 @@ from digitlab.support.errors import DigitlabError
 from digitlab.support.splits import SPLITS, Splits
 
 Rows = NDArray[np.int64]
-CHUNK = 2000
+CHUNK = 2**21  # pixels
 DARKEST_INK = 16  # a source that stays below this has another scale than 0 to 255
 UNUSED = -1
 
 
 def preprocess(dataset: Dataset, params: Preprocess) -> Splits:
-    side = min(dataset.images.shape[1:])
-    if params.size > side:
-        raise DigitlabError(f"preprocess.size is {params.size}, but the images' side is {side}.")
     original = originals(dataset.ids, dataset.for_test)
     chosen = choose_splits(dataset, original, params)
     rows = np.concatenate(chosen)
 
     threshold = None if params.threshold == "none" else params.threshold
     inputs = np.empty((len(rows), params.size, params.size), np.uint8)
-    for start in range(0, len(rows), CHUNK):
-        part = slice(start, start + CHUNK)
+    count = CHUNK // max(dataset.images[0].size, params.size**2)
+    for start in range(0, len(rows), count):
+        part = slice(start, start + count)
         inputs[part] = shrink(dataset.images[rows[part]], params.size, threshold)
     if inputs.max() <= DARKEST_INK:
         raise DigitlabError(

@@ -21,8 +21,8 @@ MAX_WEIGHTS = 100_000_000
 MAX_OUTPUTS = 250_000_000  # of all layers for one batch, which then takes about 3 GB
 MAX_STEPS = 100_000_000
 DIVERGED = 1e4  # no weight of a network that is learning comes near this
-# Between two returns to Python, for progress and Ctrl-C, at most so many:
-STINT_MULTIPLICATIONS, STINT_IMAGES = 10**10, 8192
+# Between two returns to Python, for progress, Ctrl-C and counting free cores, at most so many:
+STINT_MULTIPLICATIONS, STINT_IMAGES = 3 * 10**9, 4096
 
 Integers = NDArray[np.int64]
 Progress = Callable[[int, int], None]  # takes the steps done and the steps planned
