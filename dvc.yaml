@@ -9,7 +9,6 @@ stages:
       - stages/__init__.py
       - stages/download.py
       - digitlab/__init__.py
-      - digitlab/network
       - digitlab/settings
       - digitlab/sources
       - digitlab/support
@@ -41,7 +40,6 @@ stages:
       - stages/__init__.py
       - stages/preprocess.py
       - digitlab/__init__.py
-      - digitlab/network
       - digitlab/settings
       - digitlab/splits
       - digitlab/support
@@ -109,7 +107,6 @@ stages:
       - stages/analyze.py
       - digitlab/__init__.py
       - digitlab/evaluation
-      - digitlab/network
       - digitlab/report
       - digitlab/settings
       - digitlab/support

@@ -28,7 +28,6 @@ def path(tmp_path):
         ('hidden: "19-19"', "hidden: [19, 19]", "train.hidden must be .* 256-128"),
         ("threshold: 32", "threshold: 300", "preprocess.threshold must be .* 255, or none"),
         ("validation_per_class: 100", "validation_per_class: 100%", "1% to 99%"),
-        ("activation: sigmoid", "activation: gelu", "sigmoid, tanh, relu or linear, not 'gelu'"),
         ("weight_decay: 0", "weight_decay: 0.1", "train.weight_decay needs train.optimizer"),
         ("analyze:", "analyse:", "analyze is missing.*errors_per_class.*did you mean analyze"),
         ("seed: 0", "seed: [", "not valid YAML"),

@@ -332,6 +332,7 @@ def test_no_setting_is_ignored(article, change):
     [
         ({"activation": "relu", "loss": "cross_entropy", "learning_rate": 50}, "diverged.*rate"),
         ({"learning_rate": 1e9}, "diverged"),
+        ({"activation": "gelu"}, "one of sigmoid, tanh, relu, linear, not 'gelu'"),
         ({"hidden": "100000-100000"}, "train.hidden .* limit"),
         ({"hidden": 1_000_000, "batch_size": 1000}, "train.batch_size .* limit"),
     ],

@@ -70,6 +70,8 @@ def test_one_answer_for_everything_is_shown_up(sample, tmp_path):
     dataset = source(tmp_path, sample, labels, train=np.arange(300), test=np.arange(300, 600))
     splits = preprocess(dataset, preprocess_params(FAST))
     text = headline(answering(splits, 0 * splits.labels).summary())
+    assert answering(splits, 0 * splits.labels).learnt_nothing()
+    assert not answering(splits, splits.labels).learnt_nothing()
     assert "reads 66.67% of the test" in text
     assert "weighs them all alike, is 33.33%" in text
     assert "commonest class would read 66.67%" in text

@@ -96,6 +96,11 @@ class Results:
         contents = self.splits.ids[rows].astype("<u8").tobytes(), labels.encode()
         return [hashlib.sha256(content).hexdigest()[:7] for content in contents]
 
+    def learnt_nothing(self) -> bool:
+        """Whether always answering the commonest class would do as well on the training images."""
+        confusion = self.confusion("train")
+        return bool(confusion.trace() <= confusion.sum(axis=1).max())
+
     def costs(self) -> dict[str, dict[str, float]]:
         """The content of metrics/costs.json. Short keys keep DVC's table within 120 columns."""
         means = {split[:5]: self.errors[self.splits.counted(split)].mean() for split in SPLITS}

@@ -1,7 +1,8 @@
 """What a unit makes of its weighted sum z.
 
 Each activation returns its output and its slope, d output / d z. To add one, write such a function
-and list it in `ACTIVATIONS`. Treat each number on its own: with `np.where`, say, and not `if`.
+and list it in `ACTIVATIONS`. z is an array, so choose between cases with `np.where` and not `if`.
+An output may depend only on its own z.
 """
 
 from typing import Any

@@ -8,6 +8,9 @@ With x a layer's input, W its weights, b its biases, f its activation and L the 
 
 There are two losses. For half the squared error of sigmoid outputs, dL/d output is just
 scores - targets. For the cross-entropy of a softmax over linear outputs, it comes to the same.
+
+A function marked "Primitive" has a faster twin in `compiled/`. To edit one, set `train.compiled` to
+false. Edits to all others are compiled as they stand.
 """
 
 from typing import NamedTuple

@@ -3,10 +3,8 @@
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
-from digitlab.network.activations import ACTIVATIONS
-from digitlab.network.optimizers import OPTIMIZERS
 from digitlab.settings.schema import Schema
 
 PARAMS = Path("params.yaml")
@@ -80,15 +78,6 @@ class Train(Section):
     stretch: Half
     shift: Half
     elastic: Half
-
-    @field_validator("activation", "optimizer")
-    @classmethod
-    def must_exist(cls, name: str, field: ValidationInfo) -> str:
-        known = list(ACTIVATIONS if field.field_name == "activation" else OPTIMIZERS)
-        if name not in known:
-            choices = f"{', '.join(known[:-1])} or {known[-1]}"
-            raise ValueError(f"train.{field.field_name} must be {choices}, not {name!r}")
-        return name
 
     @property
     def hidden_units(self) -> list[int]:

@@ -12,6 +12,8 @@ from digitlab.network.backprop import Settings
 from digitlab.network.distortion import make_fields, random_warps
 from digitlab.network.epoch import Batches
 from digitlab.network.layers import Matrix
+from digitlab.network.activations import ACTIVATIONS
+from digitlab.network.optimizers import OPTIMIZERS
 from digitlab.settings.params import Train
 from digitlab.settings.plan import plan
 from digitlab.support.errors import DigitlabError
@@ -55,6 +57,9 @@ class Trainer:
         classes: int,
         weights: list[Matrix] | None = None,
     ) -> None:
+        for key, known in ("activation", ACTIVATIONS), ("optimizer", OPTIMIZERS):
+            if (name := getattr(params, key)) not in known:
+                raise DigitlabError(f"train.{key} must be one of {', '.join(known)}, not {name!r}.")
         self.params, self.inputs, self.labels = params, inputs, labels
         asked = params.batch_size, params.epochs, params.min_steps
         self.batch_size, self.epochs = plan(len(inputs), *asked)
