@@ -3,10 +3,11 @@
 import os
 import sys
 
-from benchmarks import accuracy, handwriting, labels, pipeline, training, whole_stage
+from benchmarks import accuracy, handwriting, labels, pipeline, scoring, training, whole_stage
 
 BENCHMARKS = [
-    *(training.training, training.shapes, whole_stage.fast, whole_stage.best),
+    *(training.training, training.shapes, scoring.scoring),
+    *(whole_stage.fast, whole_stage.good, whole_stage.best),
     *(accuracy.recipes, accuracy.ladder, accuracy.fashion, labels.labels, labels.clean_labels),
     *(handwriting.handwriting, pipeline.overhead, pipeline.scale, pipeline.inputs),
     pipeline.adding,

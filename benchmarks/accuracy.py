@@ -1,36 +1,39 @@
 """The accuracy of each recipe, and of each rung of the ladder in docs/recipes.md."""
 
+from time import perf_counter
+
 from benchmarks.common import accuracy, changed, dataset, percent, show, splits_of, trained
-from digitlab.settings.recipes import ARTICLE, BEST, FAST
+from digitlab.settings.recipes import ARTICLE, BEST, FAST, GOOD
 from digitlab.support.splits import SPLITS
 
 ALL_IMAGES = {"train_per_class": "all", "validation_per_class": "10%", "test_per_class": "all"}
-LADDER = {
-    "The article": {},
-    "The exact gradient": {"gradient": "exact"},
-    "Grey levels": {"threshold": "none"},
-    "14 x 14 pixels": {"size": 14},
-    "All of MNIST": ALL_IMAGES,
-    "Fewer epochs": {"epochs": 4},
-    "Shuffling": {"shuffle": True},
-    "Scaled weights": {"init": "scaled"},
-    "Wider layers": {"hidden": "256-128"},
-    "Mini-batches": {"batch_size": 128},
-    "Cross-entropy": {"loss": "cross_entropy"},
-    "ReLU": {"activation": "relu"},
-    "AdamW": {"optimizer": "adamw", "learning_rate": 0.008},
-    "A schedule": {"schedule": "linear", "warmup": 0.15},
-    "Label smoothing: `fast`": {"label_smoothing": 0.1},
-    "Longer training": {"epochs": 30, "learning_rate": 0.002, "warmup": 0.05},
-    "Affine distortion": {"rotate": 12, "stretch": 0.12, "shift": 0.05},
-    "All 28 x 28 pixels": {"size": 28},
-    "A larger network": {"hidden": "1024-512", "batch_size": 256},
-    "Elastic distortion": {"elastic": 0.06},
-    "Weight decay": {"weight_decay": 0.1},
-    "Longer still: `best`": {"epochs": 140},
+MODERN = {"gradient": "exact", "init": "scaled", "activation": "relu", "loss": "cross_entropy"}
+MODERN |= {"batch_size": 128, "optimizer": "adamw", "learning_rate": 0.008, "hidden": "256-128"}
+DISTORTED = {"rotate": 12, "stretch": 0.12, "shift": 0.05, "elastic": 0.06, "weight_decay": 0.1}
+LARGE = {
+    "size": 28,
+    "hidden": "1024-512",
+    "batch_size": 256,
+    "learning_rate": 0.002,
+    "warmup": 0.05,
 }
-FASHION = changed(FAST, size=28, hidden="512-256", epochs=40, batch_size=256, learning_rate=0.002)
-FASHION = changed(FASHION, weight_decay=0.05, shift=0.02)
+LADDER = {  # a rung changes the one before it, or is a recipe
+    "The article": {},
+    "Grey levels at 14 x 14": {"threshold": "none", "size": 14},
+    "All of MNIST, shuffled": ALL_IMAGES | {"epochs": 4, "shuffle": True},
+    "ReLU, cross-entropy, AdamW and width": MODERN,
+    "A schedule and label smoothing": {
+        "schedule": "linear",
+        "warmup": 0.15,
+        "label_smoothing": 0.1,
+    },
+    "Distortion and size: the best without convolutions": DISTORTED | LARGE | {"epochs": 140},
+    "Convolutions": "fast",
+    "Wider, with distortion": "good",
+    "Deeper and longer": "best",
+}
+FASHION = {"convolutions": "24c3-32c3s2-64c3-64c3s2", "hidden": 256, "dropout": 0.3, "epochs": 18}
+FASHION = changed(GOOD, **FASHION, learning_rate=0.004, rotate=0, stretch=0, shift=0.03)
 
 
 def accuracies(source, recipe, seeds, names=SPLITS):
@@ -44,7 +47,7 @@ def accuracies(source, recipe, seeds, names=SPLITS):
 
 def recipes():
     runs = [("article", ARTICLE, "sample", 20), ("fast", FAST, "sample", 5)]
-    runs += [("fast", FAST, "MNIST", 5), ("best", BEST, "sample", 3), ("best", BEST, "MNIST", 3)]
+    runs += [("good", GOOD, "sample", 3), ("best", BEST, "sample", 1)]
     for threshold in 16, 64, 128:
         name = f"article, threshold {threshold}"
         runs.append((name, changed(ARTICLE, threshold=threshold), "sample", 20))
@@ -55,15 +58,22 @@ def recipes():
 
 
 def ladder():
+    """The recipes' own figures come from `whole_stage.py`."""
     recipe, rows = ARTICLE, []
     for rung, changes in LADDER.items():
+        if isinstance(changes, str):
+            rows.append([rung, f"`digitlab recipe {changes} && dvc exp run`", "", ""])
+            continue
         recipe = changed(recipe, **changes)
         keys = {key: f"{section}.{key}" for section in recipe for key in recipe[section]}
-        options = "".join(f" -S {keys[key]}={str(value).lower()}" for key, value in changes.items())
-        options += " -S data.source=data/sources/mnist.yaml" * (changes is ALL_IMAGES)
-        rows.append([rung, f"`dvc exp run{options}`", *accuracies("MNIST", recipe, 1, SPLITS[1:])])
+        options = [f"{keys[key]}={str(value).lower()}" for key, value in changes.items()]
+        options += ["data.source=data/sources/mnist.yaml"] if "test_per_class" in changes else []
+        command = " -S ".join(["dvc exp run", *options])
+        rows.append([rung, f"`{command}`", *accuracies("MNIST", recipe, 1, SPLITS[1:])])
     show("The ladder, at seed 0", ["Change", "Command", "Validation", "Test"], rows)
 
 
 def fashion():
-    show("Fashion-MNIST, 3 seeds", SPLITS, [accuracies("Fashion-MNIST", FASHION, 3)])
+    start = perf_counter()
+    row = [*accuracies("Fashion-MNIST", FASHION, 1), f"{perf_counter() - start:.0f} s"]
+    show("Fashion-MNIST, seed 0", [*SPLITS, "Time"], [row])

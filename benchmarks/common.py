@@ -82,10 +82,10 @@ def peer(module, *arguments):
     return seconds, json.loads(output.splitlines()[-1])
 
 
-def save_work(splits, recipe):
+def save_work(splits, recipe, seed=0):
     """A folder that the scripts in peers/ read."""
     folder = scratch()
-    (folder / "train.json").write_text(json.dumps(recipe["train"]))
+    (folder / "train.json").write_text(json.dumps(recipe["train"] | {"seed": seed}))
     for prefix, split in ("", "train"), ("test_", "test"):
         for name, array in zip(("inputs", "labels"), splits.examples(split), strict=True):
             np.save(folder / f"{prefix}{name}", array)

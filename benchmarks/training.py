@@ -12,34 +12,43 @@ from benchmarks.common import (
     splits_of,
     spread,
 )
+from digitlab.compiled.checks import example
 from digitlab.settings.recipes import ARTICLE, FAST
+from digitlab.training.engines import choose_engine
 
 PLAIN = changed(FAST, size=28, validation_per_class=1, epochs=5, learning_rate=0.001, min_steps=0)
+PLAIN = changed(PLAIN, convolutions="none", hidden="256-128", batch_size=128, weight_decay=0)
 PLAIN = changed(PLAIN, schedule="constant", warmup=0, label_smoothing=0)
-ONE_EPOCH = changed(PLAIN, epochs=1)
 WORKS = {
     "The article's 30,000 steps": ARTICLE,
     "784-256-128-10, Adam, batch 128, 5 epochs": PLAIN,
 }
+SMALL = changed(FAST, convolutions="16c5s2-32c3s2", hidden=128, size=28, epochs=1, min_steps=0)
+SMALL = changed(SMALL, batch_size=128, learning_rate=0.003, train_per_class=300, test_per_class=10)
 SHAPES = {
-    "batch 7, on 10,000 images": changed(ONE_EPOCH, batch_size=7, train_per_class=1000),
-    "batch 32": changed(ONE_EPOCH, batch_size=32),
-    "batch 1,000": changed(ONE_EPOCH, batch_size=1000),
-    "one layer of 300": changed(ONE_EPOCH, hidden=300),
-    "five layers of 100": changed(ONE_EPOCH, hidden="100-100-100-100-100"),
-    "size 14": changed(ONE_EPOCH, size=14),
-    "tanh": changed(ONE_EPOCH, activation="tanh"),
+    "3 channels": changed(SMALL, convolutions="3c5s2-3c3s2"),
+    "20 channels": changed(SMALL, convolutions="20c5s2-20c3s2"),
+    "128 channels": changed(SMALL, convolutions="128c5s2-128c3s2", train_per_class=100),
+    "windows of 1": changed(SMALL, convolutions="16c5s2-32c1-32c1s2"),
+    "windows of 7": changed(SMALL, convolutions="16c7s2-32c7s2"),
+    "stride 1": changed(SMALL, convolutions="16c3-32c3", train_per_class=100),
+    "stride 3": changed(SMALL, convolutions="16c5s3-32c3s3"),
+    "side 8": changed(SMALL, size=8),
+    "side 64": changed(SMALL, size=64, train_per_class=100),
+    "batch 16": changed(SMALL, batch_size=16),
+    "batch 1,000": changed(SMALL, batch_size=1000),
+    "tanh, which leaves no zeros": changed(SMALL, activation="tanh"),
 }
 ROUNDS, FAR_BEHIND = 3, 3  # a peer that takes so many times as long gets one round
 CONTENDERS = {"digitlab": "digitlab", "JAX": "jax", "PyTorch": "torch", "scikit-learn": "sklearn"}
 
 
-def race(recipe, runs, contenders=CONTENDERS):
+def race(recipe, runs, contenders=CONTENDERS, rounds=ROUNDS):
     """The contenders take turns, so that a slow spell of the machine falls on them all."""
     folder = save_work(splits_of(dataset("MNIST"), recipe), recipe)
-    peer("with_digitlab", folder, 1)  # compiles, if this machine never has
+    choose_engine(True)(*example())  # compiles, if this machine never has
     results = {name: {"cold": [], "warm": []} for name in contenders}
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         for name, result in results.items():
             if result["warm"] and min(result["warm"]) > FAR_BEHIND * max(
                 results["digitlab"]["warm"]
@@ -67,8 +76,7 @@ def training():
 def shapes():
     rows = []
     for shape, recipe in SHAPES.items():
-        ours, *others = (median(result["warm"]) for result in race(recipe, 2).values())
-        rows.append([shape, f"{ours:.3g} s", *(f"{seconds / ours:.1f}" for seconds in others)])
-    show(
-        "One epoch of other shapes, warm: our time, and the peers' ratios", ["", *CONTENDERS], rows
-    )
+        results = race(recipe, 4, ["digitlab", "PyTorch"], rounds=1)
+        ours, theirs = (median(result["warm"]) for result in results.values())
+        rows.append([shape, f"{ours:.3g} s", f"{theirs:.3g} s", f"{theirs / ours:.1f}"])
+    show("One short epoch of other shapes, warm", ["", "digitlab", "PyTorch", "Ratio"], rows)

@@ -1,10 +1,15 @@
-"""The whole `train` stage, start-up included, beside each peer's whole script."""
+"""Time to accuracy: the whole `train` stage, start-up included, beside a peer's whole script."""
 
+import shutil
 import sys
+from pathlib import Path
 from statistics import median
 
 from benchmarks.common import (
+    ROOT,
     SOURCES,
+    accuracy,
+    changed,
     dataset,
     new_project,
     peer,
@@ -17,40 +22,73 @@ from benchmarks.common import (
     spread,
 )
 from digitlab.model.file import MODEL, Model
-from digitlab.settings.recipes import BEST, FAST
+from digitlab.settings.recipes import BEST, FAST, GOOD
 
 STAGE = sys.executable, "-m", "stages.train"
+FORMS = {
+    "PyTorch": ["with_torch"],
+    "PyTorch, compiled": ["with_torch", "compile"],
+    "JAX": ["with_jax"],
+}
+if Path("/proc/cpuinfo").exists() and "_bf16" in Path("/proc/cpuinfo").read_text():
+    FORMS |= {
+        f"{name}, bfloat16": [*form, "bfloat16"] for name, form in FORMS.items() if name != "JAX"
+    }
+PROBE_BATCHES = 24
 
 
-def race(name, recipe, seeds, peers, peer_runs):
+def fastest_form(recipe, splits):
+    """A short trial of each form gives its start-up and its pace, and so its likely whole time."""
+    images = PROBE_BATCHES * recipe["train"]["batch_size"]
+    short = changed(recipe, epochs=1, train_per_class=images // 10 + 1, test_per_class=25)
+    folder = save_work(splits_of(dataset("MNIST"), short), short)
+    trials, likely = splits.counts[0] * recipe["train"]["epochs"] / images, {}
+    for name, (script, *options) in FORMS.items():
+        if "compile" in options:
+            peer(script, folder, 1, *options)  # fills its cache, as ours is filled
+        whole, result = peer(script, folder, 3, *options)
+        pace = min(result["seconds"])
+        likely[name] = whole - 3 * pace + trials * pace
+    return min(likely, key=likely.get), likely
+
+
+def race(name, recipe, seeds, peer_runs):
     project = new_project(SOURCES["MNIST"])
     run("dvc", "repro", "train", cwd=project)  # compiles, if this machine never has
     run("digitlab", "recipe", name, cwd=project)
     run("dvc", "repro", "preprocess", cwd=project)
-    folder = save_work(splits_of(dataset("MNIST"), recipe), recipe)
+    splits = splits_of(dataset("MNIST"), recipe)
+    form, likely = fastest_form(recipe, splits)
 
-    seconds = {name: [] for name in ("digitlab", *peers)}
-    accuracies = {"digitlab": []}
+    ours, theirs, models, accuracies = [], [], [], []
     for seed in range(seeds):
         set_seed(project, seed)
-        seconds["digitlab"].append(run(*STAGE, cwd=project)[0])
-        accuracies["digitlab"].append(Model.load(project / MODEL).test_accuracy)
-        for each, script in peers.items() if seed < peer_runs else ():
-            taken, result = peer(script, folder, 1)
-            seconds[each].append(taken)
-            accuracies[each] = result["accuracies"]
-    ours = median(seconds["digitlab"])
+        ours.append(run(*STAGE, cwd=project)[0])
+        (ROOT / "build").mkdir(exist_ok=True)
+        models.append(
+            Model.load(Path(shutil.copy(project / MODEL, ROOT / f"build/{name}-{seed}.npz")))
+        )
+        if seed < peer_runs:
+            script, *options = FORMS[form]
+            seconds, result = peer(script, save_work(splits, recipe, seed), 1, *options)
+            theirs.append(seconds)
+            accuracies += result["accuracies"]
+    validation = percent([accuracy(m.network, splits.examples("validation")) for m in models])
     rows = [
-        [each, spread(times), f"{median(times) / ours:.1f}", percent(accuracies[each])]
-        for each, times in seconds.items()
+        ["digitlab", spread(ours), "1.0", validation, percent([m.test_accuracy for m in models])],
+        [form, spread(theirs), f"{median(theirs) / median(ours):.1f}", "", percent(accuracies)],
     ]
-    show(f"The {name} recipe, as a whole process", ["", "Time", "Ratio", "Test accuracy"], rows)
+    show(f"`{name}`, as a whole process", ["", "Time", "Ratio", "Validation", "Test"], rows)
+    print("Likely times:", "; ".join(f"{each} {seconds:.0f} s" for each, seconds in likely.items()))
 
 
 def fast():
-    peers = {"JAX": "with_jax", "PyTorch": "with_torch", "scikit-learn": "with_sklearn"}
-    race("fast", FAST, 5, peers, 5)
+    race("fast", FAST, 5, 3)
+
+
+def good():
+    race("good", GOOD, 5, 2)
 
 
 def best():
-    race("best", BEST, 3, {"PyTorch": "with_torch"}, 1)
+    race("best", BEST, 3, 1)

@@ -18,7 +18,7 @@ def parser() -> ArgumentParser:
         return commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
 
     add = command("recipe", "list the recipes, or write one into params.yaml").add_argument
-    add("name", nargs="?", metavar="NAME", help="article, fast or best")
+    add("name", nargs="?", metavar="NAME", help="article, fast, good or best")
 
     add = command("add", "take a snapshot of your data, and make it the source").add_argument
     add("path", type=Path, metavar="PATH", help="a folder, a data file or a manifest")
@@ -26,7 +26,7 @@ def parser() -> ArgumentParser:
 
     add = command("predict", "read pictures of digits").add_argument
     add("paths", nargs="+", type=Path, metavar="PATH", help="a picture, or a folder of them")
-    add("--model", type=Path, metavar="FILE", help="default: the project's data/model.npz")
+    add("--model", type=Path, metavar="FILE", help="default: the project's, or the shipped one")
     add("--json", action="store_true", dest="as_json", help="print JSON instead of a table")
     add("--picture", type=Path, metavar="PNG", help="save what the network saw")
 

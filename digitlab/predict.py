@@ -11,12 +11,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from digitlab.model.file import MODEL, Model
+from digitlab.model.file import Model, default_model
 from digitlab.pictures.batch import map_pictures
 from digitlab.pictures.fitting import fit
 from digitlab.pictures.opening import PictureError, open_picture
 from digitlab.splits.shrinking import shrink
-from digitlab.support.project import find_root
 
 
 @dataclass(frozen=True)
@@ -29,8 +28,8 @@ class Prediction:
 
 
 def predict(picture: str | Path, model: str | Path | None = None) -> Prediction:
-    """Read one picture, by default with the project's model. A bad one raises `PictureError`."""
-    [answer] = predict_all([Path(picture)], Model.load(Path(model or find_root() / MODEL)))
+    """Read one picture, by default with `default_model()`. A bad one raises `PictureError`."""
+    [answer] = predict_all([Path(picture)], Model.load(Path(model or default_model())))
     if isinstance(answer, PictureError):
         raise answer
     return answer

@@ -1,7 +1,4 @@
-"""JAX: each epoch is one jitted `lax.scan`, with the optimiser written out to save an import.
-
-It does not distort.
-"""
+"""JAX: each epoch is one jitted `lax.scan`, with the optimiser written out to save an import."""
 
 from itertools import pairwise
 from typing import Any
@@ -9,6 +6,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.scipy.ndimage import map_coordinates
 
 from benchmarks.peers import work
 from benchmarks.peers.work import params
@@ -31,6 +29,18 @@ def logits(layers: Any, x: Any) -> Any:
     return x @ layers[-1][0] + layers[-1][1]
 
 
+def distort(x: Any, key: Any) -> Any:
+    draws = jax.random.uniform(key, (len(x), 2, len(work.basis)), minval=-1)
+    angle = draws[:, 0, 0] * np.radians(params.rotate)
+    cos, sin = jnp.cos(angle), jnp.sin(angle)
+    turn = jnp.stack([cos, -sin, sin, cos], 1).reshape(-1, 2, 2)
+    linear = turn * (1 + params.stretch * draws[..., 1:2])
+    pushes = [2 * params.shift * draws[..., 2:3], 2 * params.elastic * draws[..., 3:]]
+    places = ((jnp.concatenate([linear, *pushes], 2) @ work.basis + 1) * work.side - 1) / 2
+    look_up = jax.vmap(lambda image, at: map_coordinates(image, [at[1], at[0]], 1))
+    return look_up(x.reshape(-1, work.side, work.side), places)
+
+
 def loss(layers: Any, x: Any, y: Any) -> Any:
     z, smooth = logits(layers, x), params.label_smoothing
     target = jax.nn.one_hot(y, work.classes) * (1 - smooth) + smooth / work.classes
@@ -43,7 +53,9 @@ def loss(layers: Any, x: Any, y: Any) -> Any:
 def epoch(state: Any, images: Any, targets: Any, plan: Any) -> Any:
     def step(state: Any, item: Any) -> Any:
         (layers, mean, square), (batch, rate, count) = state, item
-        gradient = jax.grad(loss)(layers, images[batch], targets[batch])
+        key = jax.random.key(count.astype(int), impl="rbg")
+        x = distort(images[batch], key) if work.distorted else images[batch]
+        gradient = jax.grad(loss)(layers, x, targets[batch])
         if params.optimizer == "sgd":
             return (jax.tree.map(lambda w, g: w - rate * g, layers, gradient), mean, square), None
         mean = jax.tree.map(lambda m, g: 0.9 * m + 0.1 * g, mean, gradient)

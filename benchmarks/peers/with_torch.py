@@ -20,15 +20,8 @@ from benchmarks.peers.work import params
 ACTIVATIONS = {"sigmoid": nn.Sigmoid, "tanh": nn.Tanh, "relu": lambda: nn.ReLU(inplace=True)}
 ADAM = {"amsgrad": False, "beta1": 0.9, "beta2": 0.999, "eps": 1e-8}
 SGD = {"momentum": 0, "dampening": 0, "nesterov": False}
-KNOTS = 5
 images, targets = torch.from_numpy(work.floats(work.inputs)), torch.from_numpy(work.labels)
-bumps = np.exp(-((np.linspace(0, KNOTS - 1, work.side) - np.arange(KNOTS)[:, None]) ** 2))
-bumps /= np.linalg.norm(bumps, axis=0)
-axis = (np.arange(work.side) * 2 + 1) / work.side - 1
-across, down = np.meshgrid(axis, axis)
-# A pixel's source is a weighted sum of these fields: x, y, a constant, and one for each knot.
-fields = [[across, down, np.ones_like(down)], np.einsum("ay,bx->abyx", bumps, bumps)]
-basis = torch.tensor(np.vstack([np.reshape(f, (-1, work.side**2)) for f in fields])).float()
+basis = torch.from_numpy(work.basis)
 
 
 def distort(x: Any) -> Any:

@@ -32,6 +32,13 @@ softmax = params.loss == "cross_entropy"
 distorted = params.rotate or params.stretch or params.shift or params.elastic
 epoch_steps = len(inputs) // params.batch_size  # the peers are spared the last, smaller batch
 
+# In a distortion, a pixel's source is a weighted sum of these: x, y, a constant, and 25 bumps.
+bumps = np.exp(-((np.linspace(0, 4, side) - np.arange(5)[:, None]) ** 2))
+bumps /= np.linalg.norm(bumps, axis=0)
+xs, ys = np.meshgrid(*[(np.arange(side) * 2 + 1) / side - 1] * 2)
+fields = [[xs, ys, np.ones_like(ys)], np.einsum("ay,bx->abyx", bumps, bumps)]
+basis = np.vstack([np.reshape(each, (-1, side**2)) for each in fields], dtype=np.float32)
+
 
 def floats(images: Any) -> Any:
     return images.reshape(len(images), -1) / np.float32(255)

@@ -8,10 +8,7 @@ from pathlib import Path
 from digitlab.settings.recipes import DEFAULTS, write_params
 from digitlab.support.errors import DigitlabError
 from digitlab.support.files import staged
-from digitlab.support.project import commit, git
-
-LIBRARY = Path(__file__).parent.parent
-PACKED = "_project"  # where a wheel keeps the files that lie beside the library in a project
+from digitlab.support.project import LIBRARY, PACKED, commit, git, packed_files
 
 
 def run(folder: Path) -> None:
@@ -27,7 +24,7 @@ def run(folder: Path) -> None:
 
 def _copy_project(target: Path) -> None:
     """The library, and each file that pyproject.toml packs beside it."""
-    source = LIBRARY / PACKED if (LIBRARY / PACKED).is_dir() else LIBRARY.parent
+    source = packed_files()
     settings = tomllib.loads((source / "pyproject.toml").read_text("utf-8"))
     packed = settings["tool"]["hatch"]["build"]["targets"]["wheel"]["force-include"]
     skip = shutil.ignore_patterns("__pycache__", PACKED)

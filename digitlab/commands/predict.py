@@ -1,23 +1,25 @@
 """`digitlab predict`"""
 
 import json
+import shlex
 import sys
 from pathlib import Path
 
 from digitlab.commands.output import plain, saving, table
-from digitlab.model.file import MODEL, Model
+from digitlab.model.file import Model, default_model, shipped_model
 from digitlab.pictures.suffixes import is_picture
 from digitlab.predict import Prediction, predict_all
 from digitlab.report.sheets import Card, draw_sheet, in_rows, name_of
 from digitlab.sources.listing import contents
 from digitlab.support.errors import DigitlabError
-from digitlab.support.project import find_root
 
 SHOWN_SCORES = 3
+WEAK = 0.9  # a test accuracy, such as the article's
 
 
 def run(paths: list[Path], model: Path | None, as_json: bool, picture: Path | None) -> None:
-    loaded = Model.load(model or find_root() / MODEL)
+    model = model or default_model()
+    loaded = Model.load(model)
     files, problems = [], []
     for path in paths:
         found = [path / p for p in contents(path) if is_picture(p)] if path.is_dir() else [path]
@@ -34,7 +36,7 @@ def run(paths: list[Path], model: Path | None, as_json: bool, picture: Path | No
     elif predictions:
         print(table(["picture", "class", "highest scores"], [_row(p) for p in predictions]))
     if predictions:
-        print(_caution(loaded), file=sys.stderr if as_json else sys.stdout)
+        print(_about(loaded, model), file=sys.stderr if as_json else sys.stdout)
     if picture:
         with saving(picture, ".png") as draft:
             cards = [_card(prediction, loaded.classes) for prediction in predictions]
@@ -45,11 +47,14 @@ def run(paths: list[Path], model: Path | None, as_json: bool, picture: Path | No
         sys.exit("\n".join(f"error: {plain(problem)}" for problem in problems))
 
 
-def _caution(model: Model) -> str:
+def _about(model: Model, path: Path) -> str:
     text = (
-        f"This model read {model.test_accuracy:.1%} of its {model.test_images:,} test images right."
+        f"Model: {plain(path)}. When it was trained, it read {model.test_accuracy:.1%} of its "
+        f"{model.test_images:,} test images right."
     )
-    return text + " `digitlab recipe` lists other ways to train." * (model.test_accuracy < 0.9)
+    if model.classes == list("0123456789") and model.test_accuracy < WEAK:
+        text += f"\nA far better one ships: add --model {shlex.quote(str(shipped_model()))}"
+    return text
 
 
 def _record(prediction: Prediction) -> dict[str, object]:

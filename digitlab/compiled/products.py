@@ -150,7 +150,7 @@ def weighted_sums(x: Matrix, layer: Layer) -> Matrix:
 
 @kernel
 def is_turned(side: int, window: int, x: Matrix) -> bool:
-    """Whether a layer's errors are likely to be sparser than its inputs, as in deep convolutions."""
+    """Whether the errors are likely to be sparser than the inputs, as in deep convolutions."""
     return side * window > 1 and x.shape[1] > side * side
 
 

@@ -3,6 +3,7 @@
 import json
 import zipfile
 import zlib
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Self
@@ -13,9 +14,21 @@ from digitlab.model.network import Network
 from digitlab.network.activations import ACTIVATIONS
 from digitlab.support.errors import DigitlabError
 from digitlab.support.form import Form
+from digitlab.support.project import NoProject, find_root, packed_files
 
 MODEL = Path("data/model.npz")
 FORMAT = 2  # format 1 lacks the entries that have a default
+
+
+def default_model() -> Path:
+    """The project's model, or outside a project the one that ships."""
+    with suppress(NoProject):
+        return find_root() / MODEL
+    return shipped_model()
+
+
+def shipped_model() -> Path:
+    return packed_files() / "models/mnist.npz"
 
 
 @dataclass(frozen=True)
@@ -36,7 +49,10 @@ class Model:
     @classmethod
     def load(cls, path: Path) -> Self:
         if not path.is_file():
-            raise DigitlabError(f"there is no model at {path}. `dvc repro` trains one.")
+            raise DigitlabError(
+                f"there is no model at {path}. `dvc repro` trains one, "
+                f"and {shipped_model()} is ready to use."
+            )
         try:
             with np.load(path) as arrays:
                 if (version := int(arrays["format"])) > FORMAT:

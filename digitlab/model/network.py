@@ -2,15 +2,18 @@
 
 import re
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from digitlab.network import epoch
 from digitlab.network.backprop import Settings
 from digitlab.network.layers import Layer, Matrix
+from digitlab.support.cores import usable_cores
 
 Engine = Callable[..., Matrix]  # `epoch.run`, as it stands or compiled
 Inputs = NDArray[np.uint8]  # (images, side, side), from 0 to 255
@@ -83,8 +86,16 @@ class Network:
         size = min(max(1, fitting), SCORING_BATCH)
         layers, settings, unused = self.layers, Settings(self.softmax), np.random.default_rng(0)
         parts = np.split(images, range(0, len(images), size * SCORING_BATCHES)[1:])
-        batches = (epoch.Batches(part, size) for part in parts)
-        return np.concatenate([engine(layers, [], each, settings, unused) for each in batches])
+
+        def work(part: Inputs) -> Matrix:
+            return engine(layers, [], epoch.Batches(part, size), settings, unused)
+
+        if engine is not epoch.run or len(parts) == 1:
+            return np.concatenate([work(part) for part in parts])
+
+        # Compiled code has threads of its own. BLAS's would speed up only a part of NumPy's work.
+        with threadpool_limits(1, "blas"), ThreadPoolExecutor(usable_cores()) as pool:
+            return np.concatenate(list(pool.map(work, parts)))
 
     def accuracy(self, inputs: Inputs, labels: NDArray[np.int64], engine: Engine) -> float:
         return float(np.mean(self.scores(inputs, engine).argmax(axis=1) == labels))

@@ -2,8 +2,8 @@
 
 An optimiser gets a weight, its gradient, and two numbers that it may remember for that weight. They
 start at zero, and usually hold running means of the gradient and of its square. It returns the new
-weight and those two. To add one, write such a function and list it in `OPTIMIZERS`. One that divides
-by the gradient's size, as Adam does, wants a learning rate near 0.001.
+weight and those two. To add one, write such a function and list it in `OPTIMIZERS`. One that
+divides by the gradient's size, as Adam does, wants a learning rate near 0.001.
 """
 
 from typing import NamedTuple

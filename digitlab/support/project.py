@@ -7,6 +7,17 @@ from pathlib import Path
 
 from digitlab.support.errors import DigitlabError
 
+LIBRARY = Path(__file__).parent.parent
+PACKED = "_project"  # where a wheel keeps the files that lie beside the library in a project
+
+
+class NoProject(DigitlabError):
+    """The working folder is in no project."""
+
+
+def packed_files() -> Path:
+    return LIBRARY / PACKED if (LIBRARY / PACKED).is_dir() else LIBRARY.parent
+
 
 def find_root() -> Path:
     for folder in (Path.cwd(), *Path.cwd().parents):
@@ -18,7 +29,7 @@ def find_root() -> Path:
                     f"  git config --global --add safe.directory {folder}"
                 )
             return folder
-    raise DigitlabError("this folder is not inside a project. `digitlab init DIR` makes one.")
+    raise NoProject("this folder is not inside a project. `digitlab init DIR` makes one.")
 
 
 def _is_trusted(root: Path) -> bool:

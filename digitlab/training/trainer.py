@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from digitlab.model.network import Inputs, Network, Shape, random_weights, shapes_of
+from digitlab.network.activations import ACTIVATIONS
 from digitlab.network.backprop import Settings
 from digitlab.network.distortion import make_fields, random_warps
 from digitlab.network.epoch import Batches
 from digitlab.network.layers import Matrix
-from digitlab.network.activations import ACTIVATIONS
 from digitlab.network.optimizers import OPTIMIZERS
 from digitlab.settings.params import Train
 from digitlab.settings.plan import plan
