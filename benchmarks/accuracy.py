@@ -57,19 +57,30 @@ def recipes():
     show("Accuracy: mean ± standard deviation", ["Recipe", "Source", "Seeds", *SPLITS], rows)
 
 
-def ladder():
-    """The recipes' own figures come from `whole_stage.py`."""
-    recipe, rows = ARTICLE, []
+def rungs():
+    """Each rung's name and command, and its parameters unless it is a recipe."""
+    recipe = ARTICLE
     for rung, changes in LADDER.items():
         if isinstance(changes, str):
-            rows.append([rung, f"`digitlab recipe {changes} && dvc exp run`", "", ""])
+            yield rung, f"digitlab recipe {changes} && dvc exp run", None
             continue
         recipe = changed(recipe, **changes)
         keys = {key: f"{section}.{key}" for section in recipe for key in recipe[section]}
         options = [f"{keys[key]}={str(value).lower()}" for key, value in changes.items()]
         options += ["data.source=data/sources/mnist.yaml"] if "test_per_class" in changes else []
-        command = " -S ".join(["dvc exp run", *options])
-        rows.append([rung, f"`{command}`", *accuracies("MNIST", recipe, 1, SPLITS[1:])])
+        yield rung, " -S ".join(["dvc exp run", *options]), recipe
+
+
+def ladder():
+    """The recipes' own figures come from `whole_stage.py`."""
+    rows = [
+        [
+            rung,
+            f"`{command}`",
+            *(accuracies("MNIST", recipe, 1, SPLITS[1:]) if recipe else ["", ""]),
+        ]
+        for rung, command, recipe in rungs()
+    ]
     show("The ladder, at seed 0", ["Change", "Command", "Validation", "Test"], rows)
 
 

@@ -1,26 +1,21 @@
-"""How well the `best` model reads each kind of picture, made from test digits.
+"""How well the shipped model reads each kind of picture, made from test digits.
 
-MODEL names a model that is already trained, and PICTURES a folder of real <label>_<n>.png files.
+PICTURES names a folder of real <label>_<n>.png files.
 """
 
 import os
 from pathlib import Path
 
-from benchmarks.common import SOURCES, dataset, new_project, run, scratch, show
+from benchmarks.common import dataset, scratch, show
 from benchmarks.pictures import KINDS, save
-from digitlab.model.file import MODEL, Model
+from digitlab.model.file import Model, shipped_model
 from digitlab.predict import predict_all
-from digitlab.settings.recipes import BEST
 
 COUNT = 300
 
 
 def handwriting():
-    if not (path := os.environ.get("MODEL")):
-        project = new_project(SOURCES["MNIST"], BEST)
-        run("dvc", "repro", "train", cwd=project)
-        path = project / MODEL
-    model, data = Model.load(Path(path)), dataset("MNIST")
+    model, data = Model.load(shipped_model()), dataset("MNIST")
     chosen = slice(0, None, 10_000 // COUNT)
     digits, labels = (each[data.for_test][chosen][:COUNT] for each in (data.images, data.labels))
 

@@ -12,7 +12,6 @@ from PIL import Image
 
 from benchmarks.common import SOURCES, changed, dataset, new_project, run, scratch, show, spread
 from benchmarks.pictures import KINDS, save
-from digitlab.experiments.runs import finished_experiments
 from digitlab.settings.recipes import FAST
 from digitlab.sources.decode import decode
 
@@ -43,14 +42,6 @@ def empty_pipeline():
     run("git", "init", cwd=project)
     run("dvc", "init", cwd=project)
     return project
-
-
-def sweep(project):
-    seconds = run("dvc", "exp", "run", "--queue", "-S", "train.seed=range(1,13)", cwd=project)[0]
-    seconds += run("dvc", "exp", "run", "--run-all", "--jobs", "2", cwd=project)[0]
-    if len(finished_experiments(project)) != 12:
-        sys.exit("Some experiments of the sweep failed.")
-    return seconds
 
 
 def together(projects):

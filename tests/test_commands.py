@@ -37,7 +37,9 @@ def test_recipe_lists_writes_and_tells_the_source(project):
     assert "elsewhere" in text
     assert "mnist.yaml" not in text
     assert read_params(project.root / "params.yaml")["preprocess"] == FAST["preprocess"]
-    assert "article, fast, best" in project.run("digitlab", "recipe", "slow", fails=True).stderr
+    assert (
+        "article, fast, good, best" in project.run("digitlab", "recipe", "slow", fails=True).stderr
+    )
 
 
 @pytest.mark.parametrize("command", ["recipe", "compare", "summary"])

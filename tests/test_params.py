@@ -2,8 +2,7 @@ import shutil
 
 import pytest
 
-from benchmarks.accuracy import LADDER
-from benchmarks.common import changed
+from benchmarks.accuracy import rungs
 from digitlab.settings.params import Params
 from digitlab.settings.recipes import DEFAULTS, RECIPES, read_params, write_params
 from digitlab.support.errors import DigitlabError
@@ -84,13 +83,10 @@ def test_the_manual_lists_every_parameter(path):
     assert [key for key in keys if f"`{key}`" not in manual] == []
 
 
-def test_the_ladder_passes_through_both_recipes():
-    recipe = RECIPES["article"][1]
-    for rung, changes in LADDER.items():
-        recipe = changed(recipe, **changes)
-        if "`" in rung:
-            assert recipe == changed(RECIPES[rung.split("`")[1]][1], min_steps=0)
-    assert rung.endswith("`best`")
+def test_the_manual_gives_each_rung_of_the_ladder():
+    manual = (ROOT / "docs/recipes.md").read_text("utf-8")
+    assert [command for _, command, _ in rungs() if f"`{command}`" not in manual] == []
+    assert "recipe best" in [*rungs()][-1][1]
 
 
 @pytest.mark.parametrize("hidden", ["1024-64-32", "1024-12-10"])

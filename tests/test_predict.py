@@ -6,25 +6,21 @@ import pytest
 from PIL import Image
 
 from benchmarks.pictures import KINDS, save
-from digitlab.model.file import Model
+from digitlab.model.file import Model, shipped_model
 from digitlab.pictures.fitting import fit
 from digitlab.pictures.opening import PictureError, open_picture
 from digitlab.predict import predict, predict_all
 from digitlab.settings.recipes import BEST
-from digitlab.splits.preprocess import preprocess
+from digitlab.sources.decode import decode
 from digitlab.support.errors import DigitlabError
 from digitlab.support.form import MNIST_FORM
-from digitlab.training.recording import train
-from tests.helpers import ROOT, preprocess_params, train_params
+from digitlab.training.engines import choose_engine
+from tests.helpers import ROOT, Project
 
 
 @pytest.fixture(scope="module")
-def model(sample):
-    """A small cousin of the best recipe."""
-    splits = preprocess(sample, preprocess_params(BEST, size=14))
-    params = train_params(BEST, hidden="256-128", epochs=60, learning_rate=0.008)
-    network, _ = train(params, splits.examples("train"), splits.examples("validation"), 10)
-    return Model(network, splits.classes, splits.form, None, 0.0, 0)
+def model():
+    return Model.load(shipped_model())
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -38,7 +34,7 @@ def test_real_handwriting(model, test_data):
     paths = sorted((test_data / "handwriting").rglob("*.png"))
     answers = predict_all(paths, model)
     assert len(answers) == 110
-    assert sum(answer.predicted == answer.path.name[0] for answer in answers) >= 102
+    assert sum(answer.predicted == answer.path.name[0] for answer in answers) >= 109
 
 
 def test_a_picture_in_the_models_form_gets_validates_answer(finished, sample, tmp_path):
@@ -70,6 +66,8 @@ def test_bad_pictures_are_named_and_do_not_stop_the_others(project, test_picture
     )
     assert done.stdout.splitlines()[1].split()[2] == "7"
     assert f"{project.scores['test']['accuracy']:.1%} of its 1,000 test images" in done.stdout
+    assert f"Model: {project.root / 'data/model.npz'}" in done.stdout
+    assert f"--model {project.root / 'models/mnist.npz'}" in done.stdout
     causes = {"blank.png": "it is blank", "clear.png": "it is blank", "cut.png": "it is damaged"}
     causes |= {"huge.png": "it is past the limit", "text.jpg": "it is not", "gone.png": "No such"}
     assert [name for name, cause in causes.items() if f"{name}: {cause}" not in done.stderr] == []
@@ -129,3 +127,17 @@ def test_a_file_that_is_no_model_is_refused(model, tmp_path):
     path.write_text("hello")
     with pytest.raises(DigitlabError, match="not a digitlab model"):
         Model.load(path)
+
+
+def test_outside_a_project_the_shipped_model_reads(tmp_path, test_picture):
+    text = Project(tmp_path).run("digitlab", "predict", test_picture).stdout
+    assert text.splitlines()[1].split()[1] == "7"
+    assert "models/mnist.npz" in text
+    assert shipped_model().stat().st_size < 5_000_000
+
+
+def test_the_shipped_model_is_bests_and_as_good_as_it_says(model, test_data):
+    data, network = decode(test_data / "mnist"), model.network
+    assert network.convolutions == BEST["train"]["convolutions"]
+    tests = data.images[data.for_test], data.labels[data.for_test]
+    assert network.accuracy(*tests, choose_engine(True)) == model.test_accuracy > 0.996

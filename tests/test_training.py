@@ -16,13 +16,15 @@ from digitlab.network.activations import ACTIVATIONS
 from digitlab.network.backprop import Settings, forward
 from digitlab.network.distortion import distort, make_fields, random_warps
 from digitlab.network.optimizers import OPTIMIZERS
-from digitlab.settings.recipes import FAST
+from digitlab.settings.recipes import FAST, RECIPES
+from digitlab.sources.decode import decode
 from digitlab.splits.preprocess import preprocess
+from digitlab.splits.shrinking import shrink
 from digitlab.support.errors import DigitlabError
 from digitlab.training.engines import choose_engine
 from digitlab.training.recording import train
 from digitlab.training.trainer import Trainer, learning_rates
-from tests.helpers import ROOT, preprocess_params, train_params
+from tests.helpers import ROOT, idx_bytes, preprocess_params, train_params
 
 TRACE = np.load(ROOT / "tests/data/article-trace.npz")
 TORCH = np.load(ROOT / "tests/data/pytorch-steps.npz")
@@ -346,4 +348,17 @@ def test_the_fast_recipe_learns_the_sample(sample):
     splits = preprocess(sample, preprocess_params(FAST))
     examples = splits.examples("train"), splits.examples("validation")
     _, history = train(train_params(FAST), *examples, 10)
-    assert history.accuracies[-1, 1] > 0.93
+    assert history.accuracies[-1, 1] > 0.96
+
+
+@pytest.mark.parametrize("side", [8, 256])
+@pytest.mark.parametrize("recipe", ["fast", "good", "best"])
+def test_each_recipe_learns_thirty_images_of_any_size(sample, tmp_path, recipe, side):
+    rows = np.flatnonzero(sample.labels < 2)[:30]
+    (tmp_path / "images.idx").write_bytes(idx_bytes(shrink(sample.images[rows], side, None)))
+    (tmp_path / "labels.idx").write_bytes(idx_bytes(np.uint8(sample.labels[rows])))
+    _, sections = RECIPES[recipe]
+    splits = preprocess(decode(tmp_path), preprocess_params(sections))
+    examples = splits.examples("train"), splits.examples("validation")
+    network, _ = train(train_params(sections, min_steps=100), *examples, 2)
+    assert network.accuracy(*splits.examples("test"), choose_engine(True)) > 0.8
