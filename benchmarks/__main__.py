@@ -3,7 +3,16 @@
 import os
 import sys
 
-from benchmarks import accuracy, handwriting, labels, pipeline, scoring, training, whole_stage
+from benchmarks import (
+    accuracy,
+    handwriting,
+    labels,
+    pipeline,
+    readers,
+    scoring,
+    training,
+    whole_stage,
+)
 
 BENCHMARKS = [
     *(training.training, training.shapes, scoring.scoring),
@@ -11,6 +20,7 @@ BENCHMARKS = [
     *(accuracy.recipes, accuracy.ladder, accuracy.fashion, labels.labels, labels.clean_labels),
     *(handwriting.handwriting, pipeline.overhead, pipeline.scale, pipeline.inputs),
     pipeline.adding,
+    readers.readers,
 ]
 by_name = {benchmark.__name__: benchmark for benchmark in BENCHMARKS}
 if unknown := set(sys.argv[1:]) - set(by_name):

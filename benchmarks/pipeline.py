@@ -7,13 +7,11 @@ from statistics import median
 from time import perf_counter
 
 import numpy as np
-import pandas as pd
 from PIL import Image
 
 from benchmarks.common import SOURCES, changed, dataset, new_project, run, scratch, show, spread
 from benchmarks.pictures import KINDS, save
 from digitlab.settings.recipes import FAST
-from digitlab.sources.decode import decode
 
 STAGES = ("download", "decode", "preprocess", "train", "validate", "analyze")
 COMMIT = "git", "-c", "user.name=benchmark", "-c", "user.email=benchmark@invalid", "commit", "-m."
@@ -135,11 +133,7 @@ def adding():
 
 
 def inputs():
-    data, folder, project = dataset("MNIST"), scratch(), finish(new_project(recipe=FAST))
-    table = pd.DataFrame(data.images[:60_000].reshape(60_000, -1)).add_prefix("pixel")
-    pd.concat([pd.Series(data.labels[:60_000], name="label"), table], axis=1).to_csv(
-        folder / "train.csv", index=False
-    )
+    data, project = dataset("MNIST"), finish(new_project(recipe=FAST))
 
     def timed(work):
         start = perf_counter()
@@ -159,8 +153,6 @@ def inputs():
         return lambda: run("digitlab", "predict", path, cwd=project)
 
     works = {
-        "Decoding 60,000 CSV rows": lambda: decode(folder),
-        "`pandas.read_csv` of the same file": lambda: pd.read_csv(folder / "train.csv"),
         "`digitlab predict`, a 12-megapixel JPEG": predicting(large),
         "`digitlab predict`, 1,000 pictures of 32 x 32": predicting(tiny),
         "`digitlab predict`, 1,000 scans of 100 x 140": predicting(small),

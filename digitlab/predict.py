@@ -38,9 +38,12 @@ def predict(picture: str | Path, model: str | Path | None = None) -> Prediction:
 def predict_all(paths: Sequence[Path], model: Model) -> list[Prediction | PictureError]:
     """Read many pictures. A bad one gives an error in its place, and does not stop the others."""
     form = model.form
-    prepared = map_pictures(lambda path: fit(open_picture(path), form), paths)
+    whole = (path.absolute() for path in paths)  # a worker may have started in another folder
+    prepared = map_pictures(lambda path: fit(open_picture(path), form), whole, len(paths))
     answers: dict[int, Prediction | PictureError] = {
-        number: error for number, error in enumerate(prepared) if isinstance(error, PictureError)
+        number: PictureError(f"{paths[number]}: {error}")
+        for number, error in enumerate(prepared)
+        if isinstance(error, PictureError)
     }
     if good := [number for number in range(len(paths)) if number not in answers]:
         images = np.array([prepared[number] for number in good])

@@ -9,10 +9,12 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from digitlab.settings.recipes import FAST
 from digitlab.sources.collect import collect
 from digitlab.sources.decode import decode
+from digitlab.splits.preprocess import preprocess
 from digitlab.support.errors import DigitlabError
-from tests.helpers import idx_bytes, write_pictures
+from tests.helpers import idx_bytes, preprocess_params, write_pictures
 
 PIXELS = [f"pixel{n}" for n in range(784)]
 FASHION = Path("/usr/share/datasets/fashion-mnist")
@@ -127,7 +129,7 @@ def test_csv_forms(tmp_path, parts, sample, form):
 
 
 @pytest.mark.parametrize("header", [PIXELS, None, ["id", *PIXELS]])
-def test_kaggles_test_file_is_never_read_as_labelled(tmp_path, parts, capsys, header):
+def test_kaggles_test_file_is_never_read_as_labelled(tmp_path, parts, header):
     write(tmp_path / "train.csv", table(*parts["train"]))
     numbered = header and len(header) > 784
     write(
@@ -137,8 +139,10 @@ def test_kaggles_test_file_is_never_read_as_labelled(tmp_path, parts, capsys, he
     dataset = decode(tmp_path)
     assert len(dataset.images) == 60
     assert set(dataset.labels[dataset.for_test]) == set(range(10))
-    assert "held out" in dataset.notes[0]
-    assert "test.csv: it has pixels and no labels" in capsys.readouterr().out
+    assert "held out" in " ".join(dataset.notes)
+    assert "test.csv has no labels, so it is left out. `digitlab predict`" in " ".join(
+        dataset.notes
+    )
 
 
 @pytest.mark.parametrize("header", [("label", *PIXELS), None])
@@ -146,9 +150,18 @@ def test_kaggles_test_file_is_never_read_as_labelled(tmp_path, parts, capsys, he
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (lambda cells: [*cells[:9], "256", *cells[10:]], ", column 10: the pixel '256'"),
-        (lambda cells: [*cells[:9], "0.5", *cells[10:]], ", column 10: the pixel '0.5'"),
-        (lambda cells: [*cells[:9], "-1", *cells[10:]], ", column 10: the pixel '-1'"),
+        (
+            lambda cells: [*cells[:9], "256", *cells[10:]],
+            ": pixel 8 is 256, which is not a whole number",
+        ),
+        (
+            lambda cells: [*cells[:9], "0.5", *cells[10:]],
+            ": pixel 8 is 0.5, which is not a whole number",
+        ),
+        (
+            lambda cells: [*cells[:9], "-1", *cells[10:]],
+            ": pixel 8 is -1, which is not a whole number",
+        ),
         (lambda cells: [*cells[:9], "", *cells[10:]], ", column 10: the pixel ''"),
         (lambda cells: cells[:-1], ": 784 cells"),
         (lambda cells: cells[:3], ": 3 cells"),
@@ -168,12 +181,16 @@ def test_a_bad_row_is_named_with_its_place(tmp_path, parts, header, line, spoil,
 @pytest.mark.parametrize(
     ("name", "source", "message"),
     [
-        ("train-images-idx3-ubyte", "train-labels-idx1-ubyte", "should hold images.*swapped"),
+        (
+            "train-images-idx3-ubyte",
+            "train-labels-idx1-ubyte",
+            "has labels, and there are no images",
+        ),
         ("train-labels-idx1-ubyte", "train-images-idx3-ubyte", "should hold labels.*swapped"),
         ("train-labels-idx1-ubyte", "t10k-labels-idx1-ubyte", "60 images, but .* 30 labels"),
-        ("train-images-idx3-ubyte.gz", "t10k-images-idx3-ubyte", "one role, but differ"),
-        ("emnist-train-images-idx3-ubyte", "t10k-images-idx3-ubyte", "several data sets"),
-        ("t10k-labels-idx1-ubyte", None, "no test labels"),
+        ("train-images-idx3-ubyte.gz", "t10k-images-idx3-ubyte", "30 images, but .* 60 labels"),
+        ("emnist-train-images-idx3-ubyte", "t10k-images-idx3-ubyte", "30 images, but"),
+        ("train-labels-idx1-ubyte", None, "has images and no labels"),
     ],
 )
 def test_idx_files_that_do_not_fit_together(tmp_path, parts, name, source, message):
@@ -184,16 +201,15 @@ def test_idx_files_that_do_not_fit_together(tmp_path, parts, name, source, messa
 
 
 def test_an_unclear_folder_says_what_it_holds(tmp_path, parts):
-    write(tmp_path / "digits.zip", b"PK")
-    with pytest.raises(DigitlabError, match=r"Found: digits\.zip"):
+    write(tmp_path / "digits.doc", b"junk")
+    with pytest.raises(DigitlabError, match=r"Found: digits\.doc"):
         decode(tmp_path)
-    for name in "a.csv", "b.csv":
-        write(tmp_path / name, table(*parts["train"]))
-    with pytest.raises(DigitlabError, match=r"a\.csv, b\.csv"):
+    for name, part in ("a.csv", "train"), ("b.csv", "test"):
+        write(tmp_path / name, table(*parts[part]))
+    with pytest.raises(DigitlabError, match=r"several data sets: a\.csv, b\.csv"):
         decode(tmp_path)
-    write_idx(tmp_path, parts)
-    with pytest.raises(DigitlabError, match=r"IDX \(t10k.* and CSV \(a\.csv"):
-        decode(tmp_path)
+    write(tmp_path / "source.yaml", "parts: {train: a.csv, test: b.*}")
+    assert decode(tmp_path).for_test.tolist() == [False] * 60 + [True] * 30
 
 
 def test_two_spellings_of_a_label_are_refused(tmp_path, parts):
@@ -246,9 +262,8 @@ def test_train_and_test_folders_of_pictures(tmp_path, sample):
     write_pictures(tmp_path / "testing", sample, {"a": 1, "b": 1}, start=3)
     dataset = decode(tmp_path)
     assert [file.startswith("testing") for file in dataset.files] == dataset.for_test.tolist()
-    write_pictures(tmp_path / "val", sample, {"a": 1})
-    with pytest.raises(DigitlabError, match="several places: Training, testing, val"):
-        decode(tmp_path)
+    write_pictures(tmp_path / "val", sample, {"a": 2, "b": 1}, start=4)
+    assert preprocess(decode(tmp_path), preprocess_params(FAST)).counts == [6, 3, 2]
 
 
 @pytest.mark.parametrize(
@@ -258,7 +273,6 @@ def test_train_and_test_folders_of_pictures(tmp_path, sample):
         (lambda folder: (folder / "c").mkdir(), "class folder c has no pictures"),
         (lambda folder: write(folder / "a/x.png", b"oops"), "a/x.png: it is not a picture"),
         (lambda folder: write(folder / "a/x.pdf", b"%PDF"), "a/x.pdf: it is not a picture"),
-        (lambda folder: Image.new("L", (40, 40)).save(folder / "b/x.png"), "b/x.png: it is blank"),
         (lambda folder: Image.new("L", (9, 9)).save(folder / "x.png"), "no clear class: x.png"),
     ],
 )

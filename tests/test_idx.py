@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
+from digitlab.sources.archive import files_of
 from digitlab.sources.idx import read_idx
 from digitlab.support.errors import DigitlabError
 from tests.helpers import idx_bytes
@@ -24,7 +25,8 @@ def read(tmp_path_factory):
 
     def read(content):
         path.write_bytes(content)
-        return read_idx(path)
+        [file], _ = files_of(path)
+        return read_idx(file)
 
     return read
 

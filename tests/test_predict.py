@@ -9,6 +9,7 @@ from benchmarks.pictures import KINDS, save
 from digitlab.model.file import Model, shipped_model
 from digitlab.pictures.fitting import fit
 from digitlab.pictures.opening import PictureError, open_picture
+from digitlab.pictures.quick import padded, percentiles
 from digitlab.predict import predict, predict_all
 from digitlab.settings.recipes import BEST
 from digitlab.sources.decode import decode
@@ -141,3 +142,12 @@ def test_the_shipped_model_is_bests_and_as_good_as_it_says(model, test_data):
     assert network.convolutions == BEST["train"]["convolutions"]
     tests = data.images[data.for_test], data.labels[data.for_test]
     assert network.accuracy(*tests, choose_engine(True)) == model.test_accuracy > 0.996
+
+
+def test_the_quick_stand_ins_agree_with_numpy():
+    image = np.random.default_rng(0).random((7, 4), np.float32)
+    assert percentiles(image, 0, 10, 50, 100) == pytest.approx(
+        np.percentile(image, [0, 10, 50, 100])
+    )
+    assert np.array_equal(padded(image, 5), np.pad(image, 5))
+    assert np.array_equal(padded(image, 5, edge=True), np.pad(image, 5, "edge"))

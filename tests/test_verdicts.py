@@ -61,7 +61,7 @@ def test_a_training_copy_of_a_test_image_gives_way(sample, tmp_path):
     assert "not trained on: 20." in " ".join(dataset.notes)
     assert sum(preprocess(dataset, preprocess_params(FAST)).counts[:2]) == 280
     dataset = source(tmp_path, sample, train=np.arange(300), test=np.arange(300))
-    with pytest.raises(DigitlabError, match="is a copy of a test image"):
+    with pytest.raises(DigitlabError, match="is a copy of a held-out image"):
         preprocess(dataset, preprocess_params(FAST))
 
 

@@ -19,6 +19,7 @@ from digitlab.support.dataset import Dataset
 from digitlab.support.errors import DigitlabError
 from digitlab.support.files import staged
 from digitlab.support.project import commit, dvc, find_root, git
+from digitlab.support.splits import SPLITS
 
 SOURCES = Path("data/sources")
 PREVIEW_COLUMNS = 12
@@ -38,7 +39,7 @@ def run(path: Path, name: str | None) -> None:
     with staged(root / SOURCES) as draft:
         collect(path, draft / snapshot.name, follow_links=True)
         dataset = decode(draft / snapshot.name)
-        original = originals(dataset.ids, dataset.for_test)
+        original = originals(dataset.ids, dataset.parts)
         choose_splits(dataset, original, Preprocess(**FAST["preprocess"]))  # the least demanding
     with staged(root / preview.parent) as draft:
         _draw(draft / preview.name, dataset)
@@ -52,6 +53,7 @@ def run(path: Path, name: str | None) -> None:
     print(f"Found {len(dataset.images):,} images in {len(dataset.classes)} classes.\n")
     print(_counts(dataset), "", *map(plain, dataset.notes), sep="\n")
     print(f"Look at {preview} to check that the images are upright and under the right classes.")
+    print("If they lie on their sides, put 'transposed: true' in a source.yaml beside them.")
     print(f"\ndata.source is now the snapshot {snapshot}.")
     if existed:
         print("It replaced an earlier one of that name. To keep two sources apart, use --name.")
@@ -71,9 +73,11 @@ def _file_name(text: str) -> str:
 
 
 def _counts(dataset: Dataset) -> str:
-    parts = dataset.labels[~dataset.for_test], dataset.labels[dataset.for_test]
-    counts = (np.bincount(labels, minlength=len(dataset.classes)) for labels in parts)
-    return table(["class", "training", "test"], list(zip(dataset.classes, *counts, strict=True)))
+    present = np.unique(dataset.parts)
+    labels = (dataset.labels[dataset.parts == part] for part in present)
+    counts = (np.bincount(some, minlength=len(dataset.classes)) for some in labels)
+    header = ["class", *(SPLITS[part] for part in present)]
+    return table(header, list(zip(dataset.classes, *counts, strict=True)))
 
 
 def _draw(path: Path, dataset: Dataset) -> None:

@@ -5,7 +5,8 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from digitlab.pictures.ink import resized
-from digitlab.pictures.opening import Grey, PictureError
+from digitlab.pictures.opening import Grey
+from digitlab.pictures.quick import padded
 from digitlab.pictures.strokes import bounds
 from digitlab.pictures.writing import find_writing
 from digitlab.support.form import Form, pen_width, placement
@@ -17,9 +18,8 @@ DRAFT = 60  # the length at which strokes are thickened, in pixels
 def fit(grey: Grey, form: Form) -> NDArray[np.uint8]:
     shape = form["height"], form["width"]
     if not form["handwriting"]:
-        if np.ptp(grey) == 0:
-            raise PictureError("it is blank: all its pixels are the same")
         image = resized(grey, shape, smoothly=grey.size < shape[0] * shape[1])
+        image = 255 - image if "levels" in form and form["levels"]["dark"] else image
     elif _in_form(grey, form):
         image = grey
     else:
@@ -43,14 +43,15 @@ def _thickened(writing: Grey) -> Grey:
         writing = ndimage.maximum_filter(writing, round(1.5 / scale))
     writing = resized(writing, (side * scale for side in writing.shape))
     core = writing > 0.45 * writing.max()
-    growth = (PEN * DRAFT - pen_width(core)) / (2 - 2 * PEN)  # the digit grows with its strokes
+    pen = pen_width(core)
+    growth = (PEN * DRAFT - pen) / (2 - 2 * PEN)  # the digit grows with its strokes
     if growth < 0.3:
         return writing
     margin = int(growth) + 1
-    faint = np.pad(writing > 0.3 * writing.max(), margin)
-    growth -= (pen_width(faint) - pen_width(core)) / 2
+    faint = padded(writing > 0.3 * writing.max(), margin)
+    growth -= (pen_width(faint) - pen) / 2
     thick = (growth + 1 - ndimage.distance_transform_edt(~faint)).clip(0, 1)
-    thick = np.maximum(thick, np.pad(writing, margin))
+    thick = np.maximum(thick, padded(writing, margin))
     return np.asarray(thick[bounds(thick > 0.2)], np.float32)
 
 

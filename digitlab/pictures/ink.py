@@ -7,6 +7,7 @@ from PIL import Image
 from scipy import ndimage
 
 from digitlab.pictures.opening import Grey
+from digitlab.pictures.quick import median, padded, percentiles
 
 
 def resized(image: Grey, shape: Iterable[float], smoothly: bool = True) -> Grey:
@@ -17,7 +18,7 @@ def resized(image: Grey, shape: Iterable[float], smoothly: bool = True) -> Grey:
 
 def _corner(grey: Grey) -> float:
     """The grey level of a typical corner."""
-    return float(np.sort(grey[[0, 0, -1, -1], [0, -1, 0, -1]])[1:3].mean())
+    return float(sum(sorted([grey[0, 0], grey[0, -1], grey[-1, 0], grey[-1, -1]])[1:3]) / 2)
 
 
 def _middle(grey: Grey) -> Grey:
@@ -60,8 +61,10 @@ def without_table(grey: Grey) -> Grey:
 def dark_on_light(grey: Grey) -> Grey:
     """Invert the picture if its marks are lighter than their surroundings."""
     # Light ink needs dark corners, and a background in the middle that is near the darkest tone.
-    middle = np.percentile(_middle(grey), 30)
-    if _corner(grey) >= grey.max() - 0.1 * np.ptp(grey) or middle > grey.min() + 0.5 * np.ptp(grey):
+    darkest, lightest = grey.min(), grey.max()
+    if _corner(grey) >= lightest - 0.1 * (lightest - darkest):
+        return grey
+    if percentiles(_middle(grey), 30)[0] > (darkest + lightest) / 2:
         return grey
     scale = 16 / max(grey.shape)
     small = resized(grey, (max(3, side * scale) for side in grey.shape))
@@ -70,7 +73,7 @@ def dark_on_light(grey: Grey) -> Grey:
     darker = np.minimum(around, ndimage.grey_closing(grey, span)) - grey
     lighter = grey - np.maximum(around, ndimage.grey_opening(grey, span))
     dark, light = (np.square(np.square(marks.clip(min=0))).sum() for marks in (darker, lighter))
-    return grey.max() + grey.min() - grey if light > 1.5 * dark else grey
+    return lightest + darkest - grey if light > 1.5 * dark else grey
 
 
 def ink_share(grey: Grey, span: int, up_to_edges: bool) -> tuple[Grey, float]:
@@ -80,14 +83,14 @@ def ink_share(grey: Grey, span: int, up_to_edges: bool) -> tuple[Grey, float]:
     shaded paper. Unless `up_to_edges` is set, a dark edge is taken for the start of a wide shadow.
     """
     margin = 0 if up_to_edges else span // 2
-    paper = ndimage.grey_closing(np.pad(grey, margin, "edge"), span)
+    paper = ndimage.grey_closing(padded(grey, margin, edge=True), span)
     paper = paper[margin:, margin:][: len(grey), : grey.shape[1]]
     share = (paper - grey) / np.maximum(paper, 0.3 * paper.max() + 1)
     # Even in a tight crop, the lightest third is paper. For normal noise, these two lie 1.28 and
     # 0.52 standard deviations below its mean.
-    lightest, light = np.percentile(share[::2, ::2], [10, 30])
+    lightest, light = percentiles(share[::2, ::2], 10, 30)
     noise = min(float(light - lightest) / 0.76, 0.1)
-    on_paper = paper >= 0.55 * np.median(_middle(paper))  # and not on the table under it
+    on_paper = paper >= 0.55 * median(_middle(paper))  # and not on the table under it
     return np.asarray((share - (light + 0.52 * noise)) * on_paper, np.float32), noise
 
 

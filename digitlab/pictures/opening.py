@@ -1,5 +1,6 @@
 """Opening a picture file as upright grey levels."""
 
+import io
 import warnings
 from pathlib import Path
 
@@ -23,10 +24,15 @@ class PictureError(DigitlabError):
     """Why one picture cannot be read."""
 
 
-def open_picture(path: Path) -> Grey:
+class Blank(PictureError):
+    """Nothing is written in a picture."""
+
+
+def open_picture(source: Path | bytes) -> Grey:
     too_large = PictureError(f"it is past the limit of {MAX_PIXELS // 10**6} megapixels")
     try:
-        with Image.open(path, formats=FORMATS) as picture:
+        file = io.BytesIO(source) if isinstance(source, bytes) else source.open("rb")
+        with file, Image.open(file, formats=FORMATS) as picture:
             if picture.width * picture.height > MAX_PIXELS:
                 raise too_large
             factor = -(-max(picture.size) // LONGEST_SIDE)

@@ -1,5 +1,7 @@
 """Picking a character's strokes out of all the marks on a page."""
 
+from functools import cache
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
@@ -40,8 +42,8 @@ def find_character(mask: Mask) -> Mask:
 
     box = bounds(mask)
     rows, columns = (_ruled(side, 0.8) & _ends(len(side), 6) for side in (mask[box], mask[box].T))
-    halves = [half for lines in (rows, columns) for half in np.array_split(lines, 2)]
-    if all(half.any() and half.mean() < 0.25 for half in halves):  # four thin sides
+    halves = (half for lines in (rows, columns) for half in np.array_split(lines, 2))
+    if rows.any() and all(half.any() and half.mean() < 0.25 for half in halves):  # four thin sides
         inside = _rub_out(mask[box], rows, columns)
         if inside is not None and _height(main := _main_marks(inside)) > len(inside) / 6:
             mask = np.zeros_like(mask)
@@ -54,6 +56,7 @@ def _height(mask: Mask) -> int:
     return length(bounds(mask)[:1])
 
 
+@cache
 def _ends(count: int, parts: int) -> Mask:
     """The first and the last of so many parts of a line."""
     return np.minimum(np.arange(count), np.arange(count)[::-1]) < count / parts
@@ -61,17 +64,16 @@ def _ends(count: int, parts: int) -> Mask:
 
 def _rub_out(mask: Mask, rows: Mask, columns: Mask) -> Mask | None:
     """What is left without these lines, or None if that is everything or nothing."""
-    rest = mask & ~rows[:, None] & ~columns
-    if not rest.any() or not (rows.any() or columns.any()):
+    if not (rows.any() or columns.any()) or not (rest := mask & ~rows[:, None] & ~columns).any():
         return None
     return rest | mask & (_bridge(rest, rows) | _bridge(rest.T, columns).T)
 
 
 def _ruled(mask: Mask, share: float) -> Mask:
     """The rows that hold a line across this share of the width, be it slightly askew."""
-    if mask.any(axis=0).mean() <= share:  # the usual case, and far quicker to see
-        return np.zeros(len(mask), bool)
     reach = 2 * (mask.shape[1] // 50) + 3
+    if np.count_nonzero(mask.any(axis=0)) <= share * mask.shape[1]:  # the usual case, quick to see
+        return np.zeros(len(mask), bool)
     rows = ndimage.maximum_filter1d(mask, reach, axis=0).mean(axis=1) > share
     return np.asarray(ndimage.maximum_filter1d(rows, reach - 2) & mask.any(axis=1))
 

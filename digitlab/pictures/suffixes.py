@@ -1,11 +1,11 @@
 """Telling pictures by their names, without loading an imaging library."""
 
-from pathlib import Path
+from pathlib import PurePath
 
 # HEIC cannot be opened. It is listed so that a phone's photo is reported, not overlooked.
 SUFFIXES = {"png", "jpg", "jpeg", "jfif", "gif", "bmp", "tif", "tiff", "webp", "avif", "heic"}
 SUFFIXES |= {"heif", "pbm", "pgm", "ppm"}
 
 
-def is_picture(path: Path) -> bool:
+def is_picture(path: PurePath) -> bool:
     return path.suffix[1:].lower() in SUFFIXES

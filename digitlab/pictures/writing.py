@@ -4,7 +4,8 @@ import numpy as np
 from scipy import ndimage
 
 from digitlab.pictures.ink import dark_on_light, ink_share, without_padding, without_table
-from digitlab.pictures.opening import Grey, PictureError
+from digitlab.pictures.opening import Blank, Grey, PictureError
+from digitlab.pictures.quick import percentiles
 from digitlab.pictures.strokes import Mask, bounds, find_character, is_mesh, length
 from digitlab.support.form import pen_width
 
@@ -29,20 +30,21 @@ def find_writing(grey: Grey) -> Grey:
         floor = max(FAINTEST, 4 * noise)
         threshold = max(floor, 0.25 * share.max() if level is None else 0.35 * level)
         if not (share > threshold).any():
-            raise PictureError(BLANK)
+            raise Blank(BLANK)
         strokes, threshold = _strokes(share, threshold)
-        needed = round(5 * pen_width(strokes)) + 5
+        pen = pen_width(strokes)
+        needed = round(5 * pen) + 5
         settled = level is not None and needed > 0.7 * span
-        span, level = min(span, needed), float(np.percentile(share[strokes], 80))
+        span, level = min(span, needed), percentiles(share[strokes], 80)[0]
         if settled:
             break
 
     assert level is not None
-    size, pen = length(bounds(strokes)), pen_width(strokes)
+    size = length(bounds(strokes))
     least_ink = max(0.6 * size * pen, max(grey.shape) / 8)
     specks = size < max(5, max(grey.shape) / 60, 2 * pen) or strokes.sum() < least_ink
     if specks or level < 1.4 * floor:
-        raise PictureError(BLANK)
+        raise Blank(BLANK)
     soft = ((share - threshold / 2) / (0.9 * level - threshold / 2)).clip(0, 1)
     writing = soft * ndimage.maximum_filter(strokes, 3)
     return np.asarray(writing[bounds(writing > 0.2)], np.float32)

@@ -17,8 +17,12 @@ class Schema(BaseModel):
 
     @classmethod
     def load(cls, path: Path) -> Self:
+        return cls.parse(path.read_bytes(), str(path))
+
+    @classmethod
+    def parse(cls, content: bytes, path: str) -> Self:
         try:
-            return cls.model_validate(parse_yaml(path.read_bytes(), path))
+            return cls.model_validate(parse_yaml(content, path) or {})
         except ValidationError as error:
             problems = dict.fromkeys(cls._explain(problem) for problem in error.errors())
             raise DigitlabError(f"{path}: " + "; ".join(problems)) from None

@@ -9,7 +9,6 @@ from tqdm import tqdm
 
 from digitlab.sources.listing import is_clutter
 from digitlab.sources.source import ABOUT, About, Manifest
-from digitlab.sources.tracking import SNAPSHOT
 from digitlab.support.errors import DigitlabError
 
 
@@ -26,7 +25,7 @@ def collect(source: Path, archive: Path, follow_links: bool = False) -> None:
         raise DigitlabError(f"there is no folder or file at {source}.")
     if archive.resolve().is_relative_to(source.resolve()):
         raise DigitlabError(f"{source} holds the project's own files. Name the data's folder.")
-    if source.name.endswith(SNAPSHOT):
+    if source.suffix.lower() == ".zip" and source.is_file():
         shutil.copyfile(source, archive)
         return
 

@@ -1,113 +1,109 @@
-"""Turning a folder or archive of data, in whichever format, into a `Dataset`."""
+"""Turning a source, in whichever form, into a `Dataset`.
 
-from collections.abc import Sequence
+Four questions are each answered once, for every format: what the files are (`archive.py` and
+`formats.py`), which part each belongs to (`parts.py`), where the labels are (`*_labels.py`), and
+what the numbers mean (`levels.py`).
+"""
+
+from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from zipfile import ZipFile
 
 import numpy as np
 from numpy.typing import NDArray
 
-from digitlab.pictures.suffixes import is_picture
-from digitlab.sources import from_csv, from_idx
+from digitlab.sources.archive import files_of
 from digitlab.sources.classes import number_classes
-from digitlab.sources.listing import contents
-from digitlab.sources.part import TEST, Part
+from digitlab.sources.finding import find_parts
+from digitlab.sources.levels import find_levels, scaled
+from digitlab.sources.parts import Part, unclear_parts
 from digitlab.sources.source import ABOUT, About
 from digitlab.support.copies import describe_copies, originals
-from digitlab.support.dataset import Dataset, image_id
-from digitlab.support.errors import DigitlabError, listed
+from digitlab.support.dataset import TEST, TRAIN, Dataset, image_id
+from digitlab.support.errors import DigitlabError
 from digitlab.support.form import Form, measure_form
+from digitlab.support.splits import SPLITS
 
 MAX_SIDE = 256
 HELD_OUT = 0.2
-FEWEST = 3  # images in a class: one for each split
 
 
-def decode(folder: Path) -> Dataset:
-    if folder.is_file():
-        with TemporaryDirectory() as unpacked, ZipFile(folder) as archive:
-            archive.extractall(unpacked)
-            return decode(Path(unpacked))
-
-    about = About.load(folder / ABOUT) if (folder / ABOUT).exists() else About()
-    found, form = _read(folder, about)
-    parts = [found[part] for part in sorted(found, key=lambda part: part == TEST)]
-    shapes = [part.images.shape[1:] for part in parts]
-    if len(set(shapes)) > 1 or max(shapes[0]) > MAX_SIDE:
-        sizes = (f"{p.name} has {h} x {w}" for p, (h, w) in zip(parts, shapes, strict=True))
-        raise DigitlabError(
-            f"images must share one size of at most {MAX_SIDE} pixels a side: {', '.join(sizes)}."
-        )
-
-    images = np.concatenate([part.images for part in parts])
-    labels, classes = number_classes(parts, [str(name) for name in about.classes])
-    if small := [name for name, n in zip(classes, np.bincount(labels), strict=True) if n < FEWEST]:
-        raise DigitlabError(
-            f"a class needs at least {FEWEST} images, and these have fewer: {listed(small)}. "
-            "Add images to them, or leave them out."
-        )
-    ids = [list(map(image_id, p.images)) if p.ids is None else p.ids for p in parts]
-    all_ids = np.concatenate([np.array(some, np.uint64) for some in ids])
-    form = form or measure_form(images, about.handwriting)
-
+def decode(source: Path) -> Dataset:
+    files, folders = files_of(source)
+    settings = [file for file in files if file.path.name == ABOUT]
+    settings.sort(key=lambda file: len(file.path.parts))
+    about = About.parse(settings[0].read(), ABOUT) if settings else About()
     notes = [about.credit] if about.credit else []
-    for_test = np.arange(len(images)) >= len(parts[0].images)
-    if len(parts) == 1:
-        for_test = _hold_out(labels, all_ids)
+    parts = _in_order(find_parts([f for f in files if f not in settings], folders, about, notes))
+
+    labels, classes = number_classes(parts, [str(name) for name in about.classes])
+    roles = np.concatenate([np.full(len(p.labels), _number(p), np.int8) for p in parts])
+    pictures = [file for part in parts for file in part.pictures]
+    if pictures:
+        from digitlab.sources.from_pictures import load_pictures  # slow to import
+
+        images, ids, form = load_pictures(pictures, about.handwriting, notes)
+        images = images.swapaxes(1, 2) if about.transposed else images
+    else:
+        images, form = _from_arrays(parts, about, notes)
+        ids = np.fromiter(map(image_id, images), np.uint64)
+
+    indices = np.arange(len(roles)) - np.searchsorted(roles, roles)
+    if TEST not in roles:
+        roles[_held_out(labels, ids, roles)] = TEST
         notes.append(f"The source has no test part, so {HELD_OUT:.0%} of each class is held out.")
-    notes += describe_copies(all_ids, labels, for_test)
+    paths = [str(file.path) for file in pictures]
+    notes += describe_copies(ids, labels, roles, paths)
     if about.handwriting is None:
         kind, other = ("", "false") if form["handwriting"] else ("not ", "true")
         notes.append(
             f"The images are taken {kind}to be handwriting. "
             f"If that is wrong, put 'handwriting: {other}' in a {ABOUT} beside them."
         )
-    return Dataset(
-        images=np.ascontiguousarray(images),
-        labels=labels,
-        indices=np.concatenate([np.arange(len(part.images)) for part in parts]),
-        ids=all_ids,
-        for_test=for_test,
-        files=[file for part in parts for file in part.files],
-        classes=classes,
-        form=form,
-        notes=notes,
-    )
+    images = np.ascontiguousarray(images)
+    return Dataset(images, labels, indices, ids, roles, paths, classes, form, notes)
 
 
-def _read(folder: Path, about: About) -> tuple[dict[str, Part], Form | None]:
-    paths = contents(folder)
-    pictures = [path for path in paths if is_picture(path) and (folder / path).is_file()]
-    class_folders = len({path.parent for path in pictures}) > 1
-    idx_files = from_idx.find(folder, paths)
-    tables = from_csv.find(folder, paths, beside_pictures=class_folders)
-    if (idx_files or tables) and not class_folders:
-        pictures = []  # previews
+def _number(part: Part) -> int:
+    return SPLITS.index(part.role or "train")
 
-    names = [table.name for table in tables]
-    formats: dict[str, Sequence[object]] = {"IDX": idx_files, "CSV": names, "pictures": pictures}
-    present = [f"{kind} ({listed(files, 3)})" for kind, files in formats.items() if files]
-    if len(present) > 1:
-        raise DigitlabError(f"data.source holds {' and '.join(present)}. Keep one format.")
-    if not present:
+
+def _in_order(parts: list[Part]) -> list[Part]:
+    """Train, validation, test. What no name marks is the training part, if there is no other."""
+    roles = {part.role for part in parts}
+    if {"train", None} <= roles:
+        names = [part.name for role in ("train", None) for part in parts if part.role == role]
+        raise unclear_parts("not every name tells its part", names)
+    if len({bool(part.pictures) for part in parts}) > 1:
+        raise unclear_parts("the source has both arrays and pictures", [p.name for p in parts])
+    if roles.isdisjoint(["train", None]):
+        if len(roles) > 1:
+            raise unclear_parts("the source has no training part", [part.name for part in parts])
+        return [replace(part, role="train") for part in parts]
+    return sorted(parts, key=_number)
+
+
+def _from_arrays(
+    parts: list[Part], about: About, notes: list[str]
+) -> tuple[NDArray[np.uint8], Form]:
+    shapes = [part.images.shape[1:] for part in parts]
+    if len(set(shapes)) > 1 or max(shapes[0]) > MAX_SIDE:
+        sizes = (f"{p.name} has {h} x {w}" for p, (h, w) in zip(parts, shapes, strict=True))
         raise DigitlabError(
-            "data.source holds no IDX files, labelled CSV or folders of pictures. "
-            f"Found: {listed(paths) or 'nothing'}. An archive must be unpacked first."
+            f"images must share one size of at most {MAX_SIDE} pixels a side: {', '.join(sizes)}."
         )
-    if pictures:
-        from digitlab.sources import from_pictures  # slow to import
-
-        return from_pictures.read(folder, paths, pictures, about.handwriting)
-    return from_idx.read(folder, idx_files) if idx_files else from_csv.read(tables), None
+    levels = find_levels([part for part in parts if _number(part) == TRAIN], about, notes)
+    images = np.concatenate([scaled(part, levels, about) for part in parts])
+    return images, measure_form(images, about.handwriting) | {"levels": levels}
 
 
-def _hold_out(labels: NDArray[np.int64], ids: NDArray[np.uint64]) -> NDArray[np.bool_]:
+def _held_out(
+    labels: NDArray[np.int64], ids: NDArray[np.uint64], roles: NDArray[np.int8]
+) -> NDArray[np.bool_]:
     """The lowest ids of each class. A new image moves at most one other; copies stay together."""
-    original = originals(ids, np.zeros(len(ids), bool))
-    for_test = np.zeros(len(labels), bool)
+    original, chosen = originals(ids, roles), np.zeros(len(labels), bool)
+    free = (original == np.arange(len(ids))) & (roles == TRAIN)
     for label in range(labels.max() + 1):
-        rows = np.flatnonzero((labels == label) & (original == np.arange(len(ids))))
+        rows = np.flatnonzero(free & (labels == label))
         count = min(max(1, round(HELD_OUT * len(rows))), len(rows) - 1)
-        for_test[rows[np.argsort(ids[rows])[:count]]] = True
-    return for_test[original]
+        chosen[rows[np.argsort(ids[rows])[:count]]] = True
+    return chosen[original]

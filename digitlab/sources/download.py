@@ -8,12 +8,12 @@ import requests
 from tqdm import tqdm
 from urllib3.exceptions import HTTPError as TransferError
 
+from digitlab.sources.archive import MAX_BYTES
 from digitlab.sources.source import Manifest
 from digitlab.support.errors import DigitlabError
 from digitlab.support.files import staged, user_cache
 
 ATTEMPTS = 3
-MAX_BYTES = 2**32
 CHUNK = 2**16
 
 

@@ -1,41 +1,34 @@
 """The IDX file format: two zero bytes, a type code, the number of axes, their sizes, the values."""
 
-import gzip
-import lzma
 import math
-import zlib
-from io import BufferedIOBase
-from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from digitlab.sources.archive import MAX_BYTES, MAX_ITEMS, File
 from digitlab.support.errors import DigitlabError
 
 TYPES = {0x08: ">u1", 0x09: ">i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
-OPENERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"\xfd7": lzma.open}
-MAX_ITEMS, MAX_BYTES, MAX_AXES = 5_000_000, 2**32, 64
+MAX_AXES = 64
 CHUNK = 2**22
 
 
-def read_idx(path: Path, name: str = "") -> NDArray[Any]:
-    """The array in a plain, gzip or xz file. Its first bytes decide which, not its extension."""
-    with path.open("rb") as file:
-        opener = OPENERS.get(file.read(2), open)
+def is_idx(head: bytes) -> bool:
+    return len(head) >= 4 and head[:2] == b"\0\0" and head[2] in TYPES
+
+
+def read_idx(file: File) -> NDArray[Any]:
     try:
-        with opener(path, "rb") as stream:
+        with file.open() as stream:
             return _parse(stream)
     except ValueError as error:
-        problem = str(error)
-    except (EOFError, gzip.BadGzipFile, zlib.error, lzma.LZMAError) as error:
-        problem = f"is a truncated or damaged archive ({error}). Get a fresh copy."
-    raise DigitlabError(f"{name or path} {problem}")
+        raise DigitlabError(f"{file.path} {error}") from None
 
 
-def _parse(stream: BufferedIOBase) -> NDArray[Any]:
+def _parse(stream: IO[bytes]) -> NDArray[Any]:
     magic = stream.read(4)
-    if len(magic) < 4 or magic[:2] != b"\0\0" or magic[2] not in TYPES:
+    if not is_idx(magic):
         if (magic + stream.read(100)).lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<"):
             raise ValueError("is an HTML page, probably from a failed download. Get a fresh copy.")
         raise ValueError(f"is not an IDX file: it starts with {magic!r}. Get a fresh copy.")

@@ -1,125 +1,102 @@
-"""Reading the rows of a CSV file, each a label and an image's pixels."""
+"""What every reader returns: a file's values, with no meaning given to them yet."""
 
-import csv
 import math
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import islice
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from digitlab.sources.idx import MAX_BYTES, MAX_ITEMS
 from digitlab.support.errors import DigitlabError
 
-SEPARATORS = ";\t|,"
-NUMBER = re.compile(r"[-+]?\d+([.,]\d*)?(e[-+]?\d+)?", re.I)
-MISSING = re.compile(r"|nan|n/a|null|#[a-z/0]+[!?a]", re.I)  # as spreadsheets and pandas write it
-MAX_LINE = 2**21
-CHUNK_ROWS = 2000
-
-csv.field_size_limit(MAX_LINE)
-
-Line = tuple[int, str]  # its number in the file, and its text
+NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|\.\d+)(e[-+]?\d+)?", re.I)
+MISSING = re.compile(r"|nan|none|n/a|null|#[a-z/0]+[!?a]", re.I)  # as spreadsheets write it
 
 
 @dataclass(frozen=True)
 class Table:
-    """Where things are in a file: see `table_layout.py`."""
+    path: PurePosixPath
+    # Groups of columns, side by side. Text is held as objects. Or just one array of whole images.
+    blocks: list[NDArray[Any]]
+    names: list[str] = field(default_factory=list)  # of the columns
+    lines: Sequence[int] = ()  # each row's line, in a text file
 
-    path: Path
-    name: str
-    separator: str
-    skip: int  # titles and header
-    width: int
-    label: int
-    pixels: range
-    order: list[int]  # of the pixels, by the numbers in their columns' names
+    @classmethod
+    def of(cls, path: PurePosixPath, array: NDArray[Any]) -> "Table":
+        array = array.astype(str).astype(object) if array.dtype.kind in "SU" else array
+        return cls(path, [array.reshape(-1, 1) if array.ndim < 2 else array])
 
-    def read(self) -> tuple[NDArray[np.uint8], NDArray[np.str_]]:
-        lines = islice(read_lines(self.path, self.name), self.skip, None)
-        pixels, labels = bytearray(), []
-        while chunk := list(islice(lines, CHUNK_ROWS)):
-            rows = self._parse(chunk)
-            for (number, _), label in zip(chunk, rows["extras"][:, self.label], strict=True):
-                if MISSING.fullmatch(label.strip()):
-                    raise DigitlabError(f"{self.name}, line {number}: the label is missing.")
-                labels.append(label.strip())
-            pixels += rows["pixels"].take(self.order, axis=1).tobytes()
-            if len(labels) > MAX_ITEMS or len(pixels) > MAX_BYTES:
-                raise DigitlabError(
-                    f"{self.name} is past the limit of {MAX_ITEMS:,} rows or 4 GiB."
-                )
-        if not labels:
-            raise DigitlabError(f"{self.name} has a header and no rows.")
-        side = math.isqrt(len(self.pixels))
-        return np.frombuffer(pixels, np.uint8).reshape(-1, side, side), _tidy(labels)
+    def __len__(self) -> int:
+        return len(self.blocks[0])
 
-    def _parse(self, chunk: list[Line]) -> dict[str, NDArray[Any]]:
-        dtype = [
-            ("before", object, (self.pixels.start,)),
-            ("pixels", np.uint8, (len(self.pixels),)),
-            ("after", object, (self.width - self.pixels.stop,)),
-        ]
-        try:
-            texts = [text for _, text in chunk]
-            rows = np.loadtxt(texts, dtype, None, self.separator, quotechar='"')
-            rows = rows.reshape(len(chunk))  # fails if an open quote swallowed some lines
-        except ValueError:  # a bad row, or pixels written like 12.0
-            rows = np.array([self._parse_slowly(*line) for line in chunk], dtype)
-        return {"pixels": rows["pixels"], "extras": np.hstack([rows["before"], rows["after"]])}
+    @property
+    def width(self) -> int:
+        return sum(block.shape[1] for block in self.blocks)
 
-    def _parse_slowly(self, number: int, text: str) -> tuple[list[str], list[int], list[str]]:
-        cells, place = split_cells(text, self.separator), f"{self.name}, line {number}"
-        if len(cells) != self.width:
-            raise DigitlabError(
-                f"{place}: {len(cells)} cells, where a row has {self.width}. "
-                "Is a label or a pixel missing, or one too many?"
-            )
-        start, stop = self.pixels.start, self.pixels.stop
-        levels = {cell: _grey_level(cell) for cell in set(cells[start:stop])}
-        pixels = [levels[cell] for cell in cells[start:stop]]
-        if -1 in pixels:
-            column = start + pixels.index(-1)
-            raise DigitlabError(
-                f"{place}, column {column + 1}: the pixel {cells[column][:20]!r} "
-                "is not a whole number from 0 to 255."
-            )
-        return cells[:start], pixels, cells[stop:]
+    @property
+    def is_flat(self) -> bool:
+        return self.blocks[0].ndim == 2
 
+    def place(self, row: int) -> str:
+        return f"{self.path}, line {self.lines[row]}" if self.lines else f"{self.path}, row {row}"
 
-def read_lines(path: Path, name: str) -> Iterator[Line]:
-    """The lines that are not empty, without the empty cells that a spreadsheet appends."""
-    with path.open(encoding="utf-8-sig") as file:
-        try:
-            for number, line in enumerate(iter(lambda: file.readline(MAX_LINE), ""), start=1):
-                if len(line) == MAX_LINE:
-                    raise DigitlabError(f"{name}, line {number}: over {MAX_LINE:,} characters.")
-                if line.strip(SEPARATORS + ' "\n'):
-                    yield number, line.rstrip(SEPARATORS + " \n")
-        except UnicodeDecodeError:
-            raise DigitlabError(f'{name} is not UTF-8 text. Save it as "CSV UTF-8".') from None
+    def column(self, number: int) -> NDArray[Any]:
+        for block in self.blocks:
+            if number < block.shape[1]:
+                return block[:, number]
+            number -= block.shape[1]
+        raise IndexError(number)
+
+    def numbers(self, start: int, stop: int) -> NDArray[Any]:
+        """These columns as one matrix."""
+        parts, first = [], 0
+        for block in self.blocks:
+            part = block[:, max(0, start - first) : max(0, stop - first)]
+            if part.size and part.dtype == object:
+                texts, part = part, as_numbers(part)
+                for row, column in np.argwhere(np.isnan(part))[:1]:
+                    raise DigitlabError(
+                        f"{self.place(row)}, column {max(start, first) + column + 1}: "
+                        f"the pixel {str(texts[row, column])[:20]!r} is not a number."
+                    )
+                part = narrowed(part)
+            parts += [part] if part.size else []
+            first += block.shape[1]
+        return parts[0] if len(parts) == 1 else np.hstack(parts)
+
+    def labels(self, number: int) -> NDArray[np.str_]:
+        """If all are whole numbers, each is spelt one way: 7, 7.0 and 7.00e+00 are one class."""
+        column = self.column(number)
+        values, which = np.unique(
+            column.astype(str) if column.dtype == object else column, return_inverse=True
+        )
+        texts = [str(value).strip() for value in values]
+        for position in (n for n, text in enumerate(texts) if MISSING.fullmatch(text)):
+            row = int(np.argmax(which == position))
+            raise DigitlabError(f"{self.place(row)}: the label is missing.")
+        if all(to_number(text).is_integer() for text in texts):
+            texts = [str(int(to_number(text))) for text in texts]
+        return np.array(texts)[which]
 
 
-def split_cells(text: str, separator: str) -> list[str]:
-    return [cell.strip() for cell in next(csv.reader([text], delimiter=separator))]
+def to_number(text: str) -> float:
+    return float(text.replace(",", ".")) if NUMBER.fullmatch(text := text.strip()) else math.nan
 
 
-def _tidy(labels: list[str]) -> NDArray[np.str_]:
-    """If all labels are whole numbers, spell each one way: 7, 7.0 and 7.00e+00 are one class."""
-    numbers = {label: _number(label) for label in set(labels)}
-    if all(number.is_integer() for number in numbers.values()):
-        labels = [str(int(numbers[label])) for label in labels]
-    return np.array(labels)
+def as_numbers(values: NDArray[Any]) -> NDArray[np.float64]:
+    """NaN stands for any text that is no number."""
+    if values.dtype != object:
+        return values.astype(float)
+    cells = values.ravel().tolist()
+    known = {cell: to_number(str(cell)) for cell in set(cells)}
+    return np.array([known[cell] for cell in cells]).reshape(values.shape)
 
 
-def _number(cell: str) -> float:
-    return float(cell.replace(",", ".")) if NUMBER.fullmatch(cell) else math.nan
-
-
-def _grey_level(cell: str) -> int:
-    value = _number(cell)
-    return int(value) if 0 <= value <= 255 and value.is_integer() else -1
+def narrowed(numbers: NDArray[Any]) -> NDArray[Any]:
+    """As bytes if those can hold them all, and otherwise as float32."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        small = numbers.astype(np.uint8)
+        return small if np.array_equal(small, numbers) else numbers.astype(np.float32)

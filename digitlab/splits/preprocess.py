@@ -6,18 +6,18 @@ from numpy.typing import NDArray
 from digitlab.settings.params import Preprocess
 from digitlab.splits.shrinking import shrink
 from digitlab.support.copies import originals
-from digitlab.support.dataset import Dataset
+from digitlab.support.dataset import VALIDATION, Dataset
 from digitlab.support.errors import DigitlabError
 from digitlab.support.splits import SPLITS, Splits
 
 Rows = NDArray[np.int64]
 CHUNK = 2**21  # pixels
-DARKEST_INK = 16  # a source that stays below this has another scale than 0 to 255
+DARKEST_INK = 16
 UNUSED = -1
 
 
 def preprocess(dataset: Dataset, params: Preprocess) -> Splits:
-    original = originals(dataset.ids, dataset.for_test)
+    original = originals(dataset.ids, dataset.parts)
     chosen = choose_splits(dataset, original, params)
     rows = np.concatenate(chosen)
 
@@ -30,8 +30,7 @@ def preprocess(dataset: Dataset, params: Preprocess) -> Splits:
     if inputs.max() <= DARKEST_INK:
         raise DigitlabError(
             f"every input is blank or nearly so at preprocess.threshold {params.threshold}. "
-            f"The source's pixels run from {dataset.images.min()} to {dataset.images.max()}, "
-            "and full ink should be 255."
+            "Lower it, or set it to none."
         )
     return Splits(
         inputs=inputs,
@@ -52,15 +51,14 @@ def choose_splits(dataset: Dataset, original: Rows, params: Preprocess) -> list[
     """The train, validation and test images. Distinct ones are chosen, and their copies follow."""
     split = np.full(len(original), UNUSED)
     distinct = original == np.arange(len(original))
+    has_validation = VALIDATION in dataset.parts
     for label, name in enumerate(dataset.classes):
         mine = distinct & (dataset.labels == label)
-        pool, tests = (
-            np.flatnonzero(mine & part) for part in (~dataset.for_test, dataset.for_test)
-        )
-        for number, rows in enumerate(_choose(pool, tests, name, params)):
+        given = [np.flatnonzero(mine & (dataset.parts == part)) for part in range(len(SPLITS))]
+        for number, rows in enumerate(_choose(given, has_validation, name, params)):
             split[rows] = number
-    # A training image that is also a test image gives way.
-    split = np.where(dataset.for_test == dataset.for_test[original], split[original], UNUSED)
+    # A training image that is also held out gives way.
+    split = np.where(dataset.parts == dataset.parts[original], split[original], UNUSED)
 
     chosen = [np.flatnonzero(split == number) for number in range(len(SPLITS))]
     if empty := [name for name, rows in zip(SPLITS, chosen, strict=True) if not len(rows)]:
@@ -68,15 +66,19 @@ def choose_splits(dataset: Dataset, original: Rows, params: Preprocess) -> list[
     return [_take_turns(rows, dataset.labels[rows]) for rows in chosen]
 
 
-def _choose(pool: Rows, tests: Rows, name: str, params: Preprocess) -> tuple[Rows, Rows, Rows]:
-    """One class's train, validation and test images."""
+def _choose(given: list[Rows], has_validation: bool, name: str, params: Preprocess) -> list[Rows]:
+    """One class's train, validation and test images, from those in each part of the source."""
+    pool, own, tests = given
     if not len(pool):
         raise DigitlabError(
-            f"every training image of the class {name!r} is a copy of a test image, or of one in "
-            "another class. Remove the copies that do not belong."
+            f"every training image of the class {name!r} is a copy of a held-out image, or of "
+            "one in another class. Remove the copies that do not belong."
         )
     validation = params.validation_per_class
-    if isinstance(validation, str):
+    own_count = len(own) if isinstance(validation, str) else validation
+    if has_validation:
+        validation = 0
+    elif isinstance(validation, str):
         validation = min(max(1, round(len(pool) * float(validation[:-1]) / 100)), len(pool) - 1)
     train = params.train_per_class
     train = max(1, len(pool) - validation) if train == "all" else train
@@ -84,6 +86,7 @@ def _choose(pool: Rows, tests: Rows, name: str, params: Preprocess) -> tuple[Row
 
     for keys, part, wanted, there in (
         ("train_per_class and validation_per_class", "training", train + validation, len(pool)),
+        ("validation_per_class", "validation", own_count if has_validation else 0, len(own)),
         ("test_per_class", "test", test, len(tests)),
     ):
         if wanted > there:
@@ -93,7 +96,8 @@ def _choose(pool: Rows, tests: Rows, name: str, params: Preprocess) -> tuple[Row
                 "`digitlab recipe fast`, which takes what there is. "
                 "For full MNIST, set data.source to data/sources/mnist.yaml."
             )
-    return pool[:train], pool[train : train + validation], tests[:test]
+    held_out = own[:own_count] if has_validation else pool[train : train + validation]
+    return [pool[:train], held_out, tests[:test]]
 
 
 def _take_turns(rows: Rows, labels: Rows) -> Rows:

@@ -10,19 +10,24 @@ from digitlab.support.form import Form
 from digitlab.support.store import Stored
 
 ID_LETTERS = 12
+TRAIN, VALIDATION, TEST = range(3)
 
 
 @dataclass(frozen=True)
 class Dataset(Stored):
     images: NDArray[np.uint8]  # (count, height, width); 0 is background and 255 is ink
     labels: NDArray[np.int64]  # positions in `classes`
-    indices: NDArray[np.int64]  # positions in the source file
+    indices: NDArray[np.int64]  # positions in the source's part
     ids: NDArray[np.uint64]
-    for_test: NDArray[np.bool_]
+    parts: NDArray[np.int8]  # TRAIN, VALIDATION or TEST
     files: list[str]  # empty unless the images came from pictures
     classes: list[str]
     form: Form
     notes: list[str]  # the source's credit, and what decoding decided
+
+    @property
+    def for_test(self) -> NDArray[np.bool_]:
+        return np.asarray(self.parts == TEST)
 
 
 def image_id(pixels: NDArray[np.uint8]) -> int:

@@ -16,6 +16,18 @@ def listed(names: Sequence[object], most: int = 8) -> str:
 
 
 @contextmanager
+def needing_extra(name: str) -> Iterator[None]:
+    """Around the import of a library that only some users need."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise DigitlabError(
+            f"this needs {error.name}, from digitlab's extra `{name}`. In a checkout or project, "
+            f'run: pip install ".[{name}]"'
+        ) from None
+
+
+@contextmanager
 def exit_on_error() -> Iterator[None]:
     """Speak UTF-8, and end with one message and no traceback, unless the fault is in the code."""
     for stream in sys.stdout, sys.stderr:

@@ -1,12 +1,21 @@
 """The form that a data set's images share: their shape, and how handwriting sits in them."""
 
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
 CHUNK = 10_000
 WIDEST_PEN = 0.2375  # as a share of a character's length
+
+
+class Levels(TypedDict):
+    """How the numbers in a source's tables become bright ink from 0 to 255."""
+
+    low: float
+    high: float
+    dark: bool
+    transposed: bool
 
 
 class Form(TypedDict):
@@ -17,9 +26,21 @@ class Form(TypedDict):
     shortest: int  # ...and its extremes
     longest: int
     slack: float  # how far the ink's centre of mass strays from the middle, in pixels
+    levels: NotRequired[Levels]  # unless the source was pictures
 
 
 MNIST_FORM = Form(height=28, width=28, handwriting=True, box=20, shortest=16, longest=20, slack=0.5)
+
+
+def apply_levels(values: NDArray[Any], levels: Levels) -> NDArray[np.uint8]:
+    images, low, high = values, levels["low"], levels["high"]
+    if values.dtype != np.uint8 or (low, high) != (0, 255):
+        images = np.empty(values.shape, np.uint8)
+        for start in range(0, len(values), CHUNK):
+            part = (values[start : start + CHUNK].astype(np.float32) - low) * (255 / (high - low))
+            images[start : start + CHUNK] = np.rint(part.clip(0, 255))
+    images = 255 - images if levels["dark"] else images
+    return images.swapaxes(1, 2) if levels["transposed"] else images
 
 
 def placement(images: NDArray[np.uint8]) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
@@ -36,17 +57,17 @@ def placement(images: NDArray[np.uint8]) -> tuple[NDArray[np.int64], NDArray[np.
     return np.maximum(*sides), np.maximum(*offsets)
 
 
-def pen_width(ink: NDArray[np.bool_]) -> Any:
-    """Twice the area over the outline, which on a grid is 4 / pi times too long. For each image."""
-    padded = np.pad(ink, [(0, 0)] * (ink.ndim - 2) + [(1, 1)] * 2)
-    outline = sum(np.diff(padded, axis=axis).sum(axis=(-2, -1)) for axis in (-2, -1))
-    return 2.5 * ink.sum(axis=(-2, -1)) / np.maximum(outline, 1)
+def pen_width(ink: NDArray[np.bool_]) -> float:
+    """Twice the area over the outline, which on a grid of pixels is 4 / pi times too long."""
+    area = int(np.count_nonzero(ink))
+    joins = np.count_nonzero(ink[1:] & ink[:-1]) + np.count_nonzero(ink[:, 1:] & ink[:, :-1])
+    return 2.5 * area / max(4 * area - 2 * int(joins), 1)
 
 
 def looks_handwritten(images: NDArray[np.uint8]) -> bool:
     """Whether the ink mostly forms thin strokes."""
     sample = images[:: max(1, len(images) // 500)]
-    widths = pen_width(sample > sample.max() // 6) / placement(sample)[0]
+    widths = np.array([*map(pen_width, sample > sample.max() // 6)]) / placement(sample)[0]
     return bool(np.median(widths) < WIDEST_PEN)
 
 
