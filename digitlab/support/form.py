@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 CHUNK = 10_000
-WIDEST_PEN = 0.2375  # as a share of a character's length
+WIDEST_PEN = 0.18  # as a share of a character's length
 
 
 class Levels(TypedDict):
@@ -67,8 +67,8 @@ def pen_width(ink: NDArray[np.bool_]) -> float:
 def looks_handwritten(images: NDArray[np.uint8]) -> bool:
     """Whether the ink mostly forms thin strokes."""
     sample = images[:: max(1, len(images) // 500)]
-    widths = np.array([*map(pen_width, sample > sample.max() // 6)]) / placement(sample)[0]
-    return bool(np.median(widths) < WIDEST_PEN)
+    widths = np.array([*map(pen_width, sample > sample.max() // 6)]) - 1  # less the blurred edge
+    return bool(np.median(widths / placement(sample)[0]) < WIDEST_PEN)
 
 
 def measure_form(images: NDArray[np.uint8], handwriting: bool | None) -> Form:
