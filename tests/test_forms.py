@@ -332,3 +332,43 @@ def test_pupils_folders_are_not_taken_for_classes(sample, tmp_path):
         decode(tmp_path)
     (tmp_path / "source.yaml").write_text(str(caught.value).splitlines()[-1].strip())
     assert decode(tmp_path).classes == list("0123456789")
+
+
+LISTS = {
+    "Roboflow": {"_classes.csv": ("filename, X, Y, Z", "{n}.png, {x}, {y}, {z}", range(30))},
+    "Hugging Face": {
+        "metadata.jsonl": ("", '{{"file_name": "{n}.png", "label": "{c}"}}', range(30))
+    },
+    "a split column": {"all.csv": ("id,split,class", "{n},{part},{c}", range(30))},
+    "a table for each part": {
+        "train.csv": ("file,class", "{n}.png,{c}", range(21)),
+        "test.csv": ("file,class", "{n}.png,{c}", range(21, 30)),
+    },
+}
+
+
+@pytest.mark.parametrize("form", LISTS)
+def test_tables_give_pictures_their_labels_and_parts(sample, tmp_path, form):
+    fields = [
+        {"n": f"w{n % 2}_{n}", "c": "XYZ"[n % 3], "part": ["train", "test"][n > 20]}
+        for n in range(30)
+    ]
+    for n, each in enumerate(fields):
+        each |= dict(zip("xyz", np.eye(3, dtype=int)[n % 3], strict=True))
+        Image.fromarray(sample.images[n]).save(tmp_path / f"{each['n']}.png")
+    for name, (header, row, numbers) in LISTS[form].items():
+        (tmp_path / name).write_text(
+            "\n".join([header, *(row.format(**fields[n]) for n in numbers)])
+        )
+    data = decode(tmp_path)
+    numbers = np.array([int(file[3:-4]) for file in data.files])
+    assert data.classes == list("XYZ")
+    assert np.array_equal(data.labels, numbers % 3)
+    assert np.array_equal(data.for_test, numbers > 20) == ("split" in form or "part" in form)
+
+
+def test_a_pattern_that_matches_nothing_is_refused(sample, tmp_path):
+    np.savez(tmp_path / "a", x=sample.images[:99], y=sample.labels[:99])
+    (tmp_path / "source.yaml").write_text("parts: {train: a.npz, test: b.npz}")
+    with pytest.raises(DigitlabError, match="for test matches no file"):
+        decode(tmp_path)

@@ -11,16 +11,27 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from digitlab.pictures.suffixes import is_picture
 from digitlab.sources.archive import File
+from digitlab.sources.classes import MAX_CLASSES
 from digitlab.sources.column_labels import (
     Reading,
     data_columns,
     find_reading,
     images_of,
     is_one_hot,
+    labels_among,
     named_label,
 )
-from digitlab.sources.parts import Part, role_in, role_of, unclear_parts, words_of
+from digitlab.sources.parts import (
+    Part,
+    role_in,
+    role_of,
+    roles_of_rows,
+    split_column,
+    unclear_parts,
+    words_of,
+)
 from digitlab.sources.read_text import NARROW
 from digitlab.sources.source import About
 from digitlab.sources.table import Table
@@ -38,7 +49,10 @@ def holds_images(table: Table) -> bool:
         return True
     numeric = sum(block.shape[1] for block in table.blocks if block.dtype != object)
     wide = table.width >= NARROW and numeric > table.width / 3
-    return wide and not _all_one_hot(table)
+    names_pictures = (
+        wide and is_picture(PurePosixPath(str(table.column(0)[0]))) and table.width <= MAX_CLASSES
+    )
+    return wide and not names_pictures and not _all_one_hot(table)
 
 
 def _all_one_hot(table: Table) -> bool:
@@ -66,7 +80,7 @@ def label_arrays(tables: list[Table], about: About, notes: list[str]) -> list[Pa
             unlabelled.append(part)
         else:
             notes += [] if parts else [f"The labels of {table.path} are in {where}."]
-            parts.append(replace(part, labels=labels))
+            parts += _divided(replace(part, labels=labels), table, about)
 
     if not parts and (parts := _one_class_each(unlabelled)):
         notes.append("Each file is a class, named after it.")
@@ -74,6 +88,7 @@ def label_arrays(tables: list[Table], about: About, notes: list[str]) -> list[Pa
     for part in unlabelled:
         if part.role == "train" or not parts:
             found = f" Beside it are {listed([t.path for t in others])}." if others else ""
+            found += " The pattern under `parts` must match that file too." if about.parts else ""
             raise DigitlabError(
                 f"{part.name} has images and no labels. They belong in a column at either end, or "
                 f"in a second file with a like name and one label for each image.{found}"
@@ -82,7 +97,17 @@ def label_arrays(tables: list[Table], about: About, notes: list[str]) -> list[Pa
     for table in (t for t in others if _is_named(t.path, LABEL_WORDS) and role_of(t.path, about)):
         if role_of(table.path, about) not in {part.role for part in parts}:
             raise DigitlabError(f"{table.path} has labels, and there are no images to match.")
-    return _merged(parts)
+    return _merged(parts, about)
+
+
+def _divided(part: Part, table: Table, about: About) -> list[Part]:
+    if split_column(table) is None or part.pictures:
+        return [part]
+    roles = roles_of_rows(table, about)
+    return [
+        Part(role, part.name, part.images[roles == role], part.labels[roles == role])
+        for role in dict.fromkeys(roles)
+    ]
 
 
 def unpack(
@@ -135,7 +160,7 @@ def _is_named(path: PurePosixPath, words: str) -> bool:
 
 def _stem(path: PurePosixPath | str, numbers: bool = False) -> tuple[str, ...]:
     """What a name says besides the part, the kind of content and the format."""
-    text = re.sub(r"idx\d|t10k|arr_\d+|\d+x\d+", " ", str(path), flags=re.I)
+    text = re.sub(r"idx\d|t10k|-of-\d+(-[\da-f]+)?|arr_\d+|\d+x\d+", " ", str(path), flags=re.I)
     words = (w for w in words_of(text) if not re.fullmatch(f"{KIND_WORDS}|{FORMAT_WORDS}", w))
     found = [word for word in words if not role_in(word)] + re.findall(r"\d+", text) * numbers
     return tuple(dict.fromkeys(found))
@@ -161,11 +186,9 @@ def _partner(table: Table, others: list[Table], about: About) -> Table | None:
 
 
 def _labels_in(table: Table, about: About) -> NDArray[Any]:
-    if table.width > 1 and _all_one_hot(table):
-        return np.asarray(table.numbers(0, table.width).argmax(axis=1).astype(str))
     if table.width == 1 or "idx2" in table.path.name:  # QMNIST's table starts with the class
         return table.labels(0)
-    return table.labels(named_label(table, data_columns(table, about), about))
+    return labels_among(table, data_columns(table, about), about)
 
 
 def _one_class_each(parts: list[Part]) -> list[Part]:
@@ -186,14 +209,14 @@ def _one_class_each(parts: list[Part]) -> list[Part]:
     ]
 
 
-def _merged(parts: list[Part]) -> list[Part]:
+def _merged(parts: list[Part], about: About) -> list[Part]:
     """Numbered pieces of one part stay, and a second copy of a file goes."""
     kept: list[Part] = []
     for part in parts:
         rivals = [each for each in kept if each.role == part.role]
         if any(not part.pictures and np.array_equal(each.images, part.images) for each in rivals):
             continue
-        for rival in rivals:
+        for rival in [] if about.parts else rivals:
             stems, numbered = ({_stem(e.name, n) for e in (rival, part)} for n in (False, True))
             if len(stems) > 1 or len(numbered) == 1:
                 raise unclear_parts("the source holds several data sets", [rival.name, part.name])

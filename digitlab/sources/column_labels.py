@@ -10,11 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from digitlab.sources.classes import MAX_CLASSES
+from digitlab.sources.parts import split_column
 from digitlab.sources.read_text import LABEL, NARROW, ROW_NAME
 from digitlab.sources.source import About, setting
 from digitlab.sources.table import Table, as_numbers
 from digitlab.support.errors import DigitlabError, listed
 
+SMALLEST_SIDE = 5  # fewer numbers are more likely measurements than pixels
 SAMPLE = 2000  # rows on which a column is judged
 # By the Kolmogorov-Smirnov distance, a pixel's values are like its neighbour's, and a label's not.
 ALIKE, UNLIKE = 0.3, 0.5
@@ -40,7 +42,7 @@ def is_one_hot(matrix: NDArray[Any]) -> bool:
 
 
 def shape_of(pixels: int, about: About) -> tuple[int, int] | None:
-    height, width = about.shape or [math.isqrt(pixels)] * 2
+    height, width = about.shape or [max(SMALLEST_SIDE, math.isqrt(pixels))] * 2
     return (height, width) if pixels and height * width == pixels else None
 
 
@@ -50,6 +52,11 @@ def data_columns(table: Table, about: About) -> list[int]:
     columns = [
         n for n, name in enumerate(names) if name == about.label or not ROW_NAME.fullmatch(name)
     ]
+    columns = (
+        [n for n in columns if n != split]
+        if (split := split_column(table)) is not None
+        else columns
+    )
     if len(columns) < 2 or LABEL.fullmatch(names[columns[0]]):
         return columns
     # In a short table, labels may count upwards too.
@@ -71,6 +78,16 @@ def named_label(table: Table, columns: list[int], about: About) -> int:
             + setting(*(f'label: "{names[n]}"' for n in chosen[:3]))
         )
     return chosen[0]
+
+
+def labels_among(table: Table, columns: list[int], about: About) -> NDArray[Any]:
+    """From some columns that are not pixels. One-hot columns are named by their headers, if any."""
+    if len(columns) > 1 and not about.label:
+        ones = np.column_stack([as_numbers(table.column(n)) for n in columns])
+        if is_one_hot(ones):
+            names = [table.names[n] for n in columns] if table.names else range(len(columns))
+            return np.asarray(np.array(names, str)[ones.argmax(axis=1)])
+    return table.labels(named_label(table, columns, about))
 
 
 def find_reading(table: Table, about: About) -> Reading:
@@ -106,7 +123,8 @@ def images_of(table: Table, pixels: list[int], about: About) -> NDArray[Any]:
         raise DigitlabError(
             f"{table.path} has {len(pixels):,} columns of numbers, which make no "
             f"{'image of that shape' if about.shape else 'square image'}, with a label or without. "
-            "A 28 x 28 image takes 784." + setting("shape: [HEIGHT, WIDTH]")
+            "A grey image of 28 x 28 takes 784, and colour needs an array with an axis for it."
+            + setting("shape: [HEIGHT, WIDTH]")
         )
     if pixels[-1] - pixels[0] >= len(pixels):
         raise DigitlabError(f"{table.path} has another column among its pixels. Move it to an end.")

@@ -71,7 +71,8 @@ def _in_order(parts: list[Part]) -> list[Part]:
     """Train, validation, test. What no name marks is the training part, if there is no other."""
     roles = {part.role for part in parts}
     if {"train", None} <= roles:
-        names = [part.name for role in ("train", None) for part in parts if part.role == role]
+        unclear = (part for role in ("train", None) for part in parts if part.role == role)
+        names = [str(p.pictures[0].path.parent) if p.pictures else p.name for p in unclear]
         raise unclear_parts("not every name tells its part", names)
     if len({bool(part.pictures) for part in parts}) > 1:
         raise unclear_parts("the source has both arrays and pictures", [p.name for p in parts])

@@ -20,9 +20,13 @@ def find_parts(
 ) -> list[Part]:
     pictures = [file for file in files if is_picture(file.path)]
     others = [file for file in files if not is_picture(file.path)]
-    if about.parts:
-        pictures = [file for file in pictures if given_role(file.path, about)]
-        others = [file for file in others if pictures or given_role(file.path, about)]
+    for role, pattern in about.parts.items():
+        if not any(given_role(file.path, about) == role for file in files):
+            raise DigitlabError(
+                f"in source.yaml, the pattern {pattern!r} for {role} matches no file."
+            )
+    if about.parts and len(pictures) <= PREVIEWS:
+        others = [file for file in others if given_role(file.path, about)]
 
     tables, refused = [], []
     for file in others:
@@ -33,6 +37,8 @@ def find_parts(
                 raise
             refused.append(error)  # beside pictures, an odd table may be a list of pupils
 
+    if about.parts:
+        tables = [t for t in tables if given_role(t.path, about) or not holds_images(t)]
     arrays = [str(table.path) for table in tables if holds_images(table)]
     if not arrays and not pictures:
         if refused:
@@ -53,7 +59,11 @@ def find_parts(
             raise
         _check_class_folders(parts, files, folders)
         return parts
-    if len({file.path.parent for file in pictures}) > 1 and len(pictures) > PREVIEWS:
+    if (
+        len({file.path.parent for file in pictures}) > 1
+        and len(pictures) > PREVIEWS
+        and not about.parts
+    ):
         raise unclear_parts(
             "the source has both arrays and pictures", [*arrays, str(pictures[0].path)]
         )

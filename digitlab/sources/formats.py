@@ -5,7 +5,7 @@ import re
 from digitlab.sources.archive import File
 from digitlab.sources.idx import is_idx, read_idx
 from digitlab.sources.read_arrays import read_npy, read_parquet
-from digitlab.sources.read_text import holds_numbers, read_text
+from digitlab.sources.read_text import holds_numbers, read_json_lines, read_text
 from digitlab.sources.table import Table
 from digitlab.support.errors import DigitlabError
 
@@ -59,6 +59,8 @@ def read(file: File) -> Table | None:
         return read_npy(file)
     if head.startswith(b"PAR1"):
         return read_parquet(file)
+    if file.path.suffix.lower() == ".jsonl":
+        return read_json_lines(file)
     for pattern, (kind, advice) in OTHER_FORMATS.items():
         if re.match(pattern, head + file.path.name.lower().encode()):
             advice = advice.replace("{name}", file.path.name)

@@ -7,12 +7,15 @@ from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from digitlab.sources.archive import File
 from digitlab.sources.source import About, setting
+from digitlab.sources.table import Table
 from digitlab.support.errors import DigitlabError, listed
 
+SPLIT = re.compile(r"split|set|subset|part|usage", re.I)
 ENDING = "(ing)?(set|data|images|imgs|labels|x|y)?"
 ROLES = {
     "train": f"[xy]?(train|trn|tra){ENDING}",
@@ -71,8 +74,22 @@ def role_of(path: PurePosixPath, about: About) -> str | None:
     return next(filter(None, map(role_in, reversed(path.parts))), None)
 
 
+def split_column(table: Table) -> int | None:
+    """A column that names each row's part."""
+    named = (n for n, name in enumerate(table.names) if SPLIT.fullmatch(name))
+    return next((n for n in named if all(map(role_in, map(str, set(table.column(n)))))), None)
+
+
+def roles_of_rows(table: Table, about: About) -> NDArray[Any]:
+    if (column := split_column(table)) is None:
+        return np.full(len(table), role_of(table.path, about), object)
+    roles = {cell: role_in(cell) for cell in set(table.column(column))}
+    return np.array([roles[cell] for cell in table.column(column)], object)
+
+
 def unclear_parts(problem: str, names: list[str]) -> DigitlabError:
+    with_labels = re.sub(r"(?i)(images|imgs)\b.*", "*", names[0])
     return DigitlabError(
         f"{problem}: {listed(names)}. Remove what does not belong, or say which to use."
-        + setting(f'parts: {{train: "{names[0]}", test: "..."}}')
+        + setting(f'parts: {{train: "{with_labels}"}}  # and likewise test, or validation')
     )

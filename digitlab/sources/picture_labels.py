@@ -9,8 +9,8 @@ import numpy as np
 
 from digitlab.sources.archive import File
 from digitlab.sources.classes import FEWEST, MAX_CLASSES
-from digitlab.sources.column_labels import named_label
-from digitlab.sources.parts import Part, given_role, role_in
+from digitlab.sources.column_labels import labels_among
+from digitlab.sources.parts import Part, given_role, role_in, roles_of_rows, split_column
 from digitlab.sources.source import About, setting
 from digitlab.sources.table import Table
 from digitlab.support.errors import DigitlabError, listed
@@ -30,16 +30,19 @@ Labels = dict[PurePosixPath, str]
 def label_pictures(
     pictures: list[File], tables: list[Table], about: About, notes: list[str]
 ) -> list[Part]:
+    pattern = about.label if "{label}" in (about.label or "") else None
+    labels, roles, where = _from_tables(pictures, [] if pattern else tables, about)
     groups: dict[str | None, list[File]] = defaultdict(list)
     below: dict[PurePosixPath, str] = {}  # each path from its part's folder down
     for file, role, rest in _roles(pictures, about):
-        groups[role].append(file)
-        below[file.path] = rest
+        if (role := role or roles.get(file.path)) or not about.parts:
+            groups[role].append(file)
+            below[file.path] = str(file.path) if pattern else rest
     if not (first := groups.get("train") or groups.get(None)):
-        raise DigitlabError(f"the source has only {' and '.join(map(str, groups))} pictures.")
+        raise DigitlabError(
+            f"the source has only {' and '.join(map(str, groups)) or 'unused'} pictures."
+        )
 
-    pattern = about.label if "{label}" in (about.label or "") else None
-    labels, where = ({}, "") if pattern else _from_tables(pictures, tables, about)
     if not any(file.path in labels for file in first):
         pattern = pattern or _find_pattern([below[file.path] for file in first])
         found = zip(below, _apply(pattern, list(below.values())), strict=True)
@@ -83,8 +86,10 @@ def _roles(pictures: list[File], about: About) -> Iterator[tuple[File, str | Non
         yield file, given_role(file.path, about) or role, rest + file.path.name
 
 
-def _from_tables(pictures: list[File], tables: list[Table], about: About) -> tuple[Labels, str]:
-    """From any table with a column that names pictures, by their paths' ends or their stems."""
+def _from_tables(
+    pictures: list[File], tables: list[Table], about: About
+) -> tuple[Labels, dict[PurePosixPath, str | None], str]:
+    """Labels and parts, from any table with a column that names pictures by paths or stems."""
     by_name = defaultdict(list)
     for path in (file.path for file in pictures) if tables else ():
         for name in path.name, path.stem:
@@ -102,19 +107,21 @@ def _from_tables(pictures: list[File], tables: list[Table], about: About) -> tup
         return paths[0] if len(paths) == 1 else None
 
     labels: Labels = {}
-    sources = []
-    for table in (t for t in tables if t.width > 1 and "submission" not in t.path.name.lower()):
+    roles, sources = dict[PurePosixPath, str | None](), []
+    for table in (t for t in tables if t.is_flat and "submission" not in t.path.name.lower()):
         columns = [[named(cell, table) for cell in table.column(n)] for n in range(table.width)]
         counts = [len(set(column) - {None}) for column in columns]
-        if 2 * max(counts) > len(table):
-            key = counts.index(max(counts))
-            rest = [n for n in range(table.width) if n != key]
-            given = table.labels(named_label(table, rest, about)).tolist()
+        if 2 * max(counts) <= len(table):
+            continue
+        key = counts.index(max(counts))
+        roles |= {f: r for f, r in zip(columns[key], roles_of_rows(table, about), strict=True) if f}
+        if rest := [n for n in range(table.width) if n not in (key, split_column(table))]:
+            given = labels_among(table, rest, about).tolist()
             for row, (file, label) in enumerate(zip(columns[key], given, strict=True)):
                 if file and labels.setdefault(file, label) != label:
                     raise DigitlabError(f"{table.place(row)}: {file} already has another label.")
             sources.append(table.path)
-    return labels, listed(sources)
+    return labels, roles, listed(sources)
 
 
 def _apply(pattern: str, paths: list[str]) -> list[str | None]:
@@ -149,7 +156,7 @@ def _find_pattern(paths: list[str]) -> str:
         pattern for pattern in folders if all(len(name) == 1 for name in classes[pattern])
     ]:
         likely = digits
-    elif folders:  # but anna/7.png and ben/7.png are named by their files
+    elif len(folders) == 1:  # but anna/7.png and ben/7.png are named by their files
         likely = folders + [p for p in likely if p not in FOLDERS and classes[p] == DIGITS]
     if len(likely) == 1:
         return likely[0]

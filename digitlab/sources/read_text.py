@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -65,6 +66,16 @@ def read_text(file: File) -> Table | None:
         raise DigitlabError(f"{file.path} has a header and no rows.")
     blocks = [np.concatenate(parts) for parts in zip(*chunks, strict=True)]
     return Table(file.path, blocks, layout.names, numbers)
+
+
+def read_json_lines(file: File) -> Table:
+    """A record on each line, as Hugging Face keeps labels."""
+    try:
+        records = [json.loads(text) for _, text in _lines(file)]
+        cells = [[str(record.get(name, "")) for name in records[0]] for record in records]
+        return Table(file.path, [np.array(cells, object)], list(records[0]))
+    except (ValueError, AttributeError, IndexError, TypeError):
+        raise DigitlabError(f"{file.path} does not hold a JSON record on each line.") from None
 
 
 def _lines(file: File) -> Iterator[Line]:
@@ -131,9 +142,9 @@ def _is_header(row: list[str], later: list[str]) -> bool:
     if len(later) < NARROW:  # text may be its data, so a known name or a word above a number tells
         known = any(LABEL.fullmatch(cell) or ROW_NAME.fullmatch(cell) for cell in row)
         return known or any(_is_number(b) > _is_number(a) for a, b in zip(row, later, strict=False))
-    middle = row[1:-1]
-    counting = ([str(start + n) for n in range(len(middle))] for start in (0, 1, 2))
-    return sum(map(_is_number, row)) < len(row) / 2 or (len(row) >= NARROW and middle in counting)
+    numbers = [cell for cell in row[1:-1] if _is_number(cell)]
+    counting = ([str(start + n) for n in range(len(numbers))] for start in (0, 1, 2))
+    return 2 * len(numbers) < len(row) - 2 or (len(row) >= NARROW and numbers in counting)
 
 
 def _parse(chunk: list[Line], layout: Layout, file: File) -> list[NDArray[Any]]:
