@@ -37,6 +37,7 @@ stages:
     params: [preprocess]
     deps:
       - .pipeline/decoded
+      - data/corrections.csv
       - stages/__init__.py
       - stages/preprocess.py
       - digitlab/__init__.py
@@ -53,6 +54,7 @@ stages:
     params: [train]
     deps:
       - .pipeline/splits
+      - models  # for train.start_from
       - stages/__init__.py
       - stages/train.py
       - digitlab/__init__.py
@@ -103,10 +105,13 @@ stages:
       - .pipeline/splits
       - .pipeline/history
       - .pipeline/scores.npy
+      - data/model.npz
       - stages/__init__.py
       - stages/analyze.py
       - digitlab/__init__.py
       - digitlab/evaluation
+      - digitlab/model
+      - digitlab/network
       - digitlab/report
       - digitlab/settings
       - digitlab/support

@@ -5,6 +5,7 @@ import sys
 
 from benchmarks import (
     accuracy,
+    adapting,
     handwriting,
     labels,
     pipeline,
@@ -20,6 +21,7 @@ BENCHMARKS = [
     *(accuracy.recipes, accuracy.ladder, accuracy.fashion, labels.labels, labels.clean_labels),
     *(handwriting.handwriting, pipeline.overhead, pipeline.scale, pipeline.inputs),
     pipeline.adding,
+    adapting.adapting,
     readers.readers,
 ]
 by_name = {benchmark.__name__: benchmark for benchmark in BENCHMARKS}

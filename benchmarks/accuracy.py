@@ -2,7 +2,7 @@
 
 from time import perf_counter
 
-from benchmarks.common import accuracy, changed, dataset, percent, show, splits_of, trained
+from benchmarks.common import accuracy, changed, dataset, percent, show, splits_of, trained_on
 from digitlab.settings.recipes import ARTICLE, BEST, FAST, GOOD
 from digitlab.support.splits import SPLITS
 
@@ -38,7 +38,7 @@ FASHION = changed(GOOD, **FASHION, learning_rate=0.004, rotate=0, stretch=0, shi
 
 def accuracies(source, recipe, seeds, names=SPLITS):
     splits = splits_of(dataset(source), recipe)
-    networks = [trained(splits, recipe, seed) for seed in range(seeds)]
+    networks = [trained_on(*splits.examples("train"), recipe, seed) for seed in range(seeds)]
     return [
         percent([accuracy(network, examples) for network in networks])
         for examples in map(splits.examples, names)

@@ -56,8 +56,8 @@ def splits_of(data, recipe):
     return preprocess(data, Preprocess(**recipe["preprocess"]))
 
 
-def trained(splits, recipe, seed=0):
-    trainer = Trainer(Train(**recipe["train"], seed=seed), *splits.examples("train"), 10)
+def trained_on(inputs, labels, recipe, seed=0):
+    trainer = Trainer(Train(**recipe["train"], seed=seed), inputs, labels, 10)
     for _ in trainer.run():
         pass
     return trainer.network

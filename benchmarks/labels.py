@@ -5,20 +5,18 @@ from time import perf_counter
 
 import numpy as np
 
-from benchmarks.common import changed, dataset, peer, scratch, show, splits_of
+from benchmarks.common import dataset, peer, scratch, show, splits_of, trained_on
 from digitlab.evaluation.results import Results
 from digitlab.evaluation.suspects import find_suspects
 from digitlab.settings.params import Train
-from digitlab.settings.recipes import ARTICLE, BEST, FAST
+from digitlab.settings.recipes import ARTICLE, FAST, GOOD
+from digitlab.training.engines import choose_engine
 from digitlab.training.recording import train
 
 COUNT, FOLDS = 60_000, 5
-AUDIT = changed(FAST, epochs=30, weight_decay=0.1, rotate=10, stretch=0.1, shift=0.05, elastic=0.03)
 LOOK_ALIKES = np.array([0, 1, 2, 5, 9, 3, 6, 7, 8, 4])
 CASES = [
     ("MNIST", 0.05, False),
-    ("MNIST", 0.01, False),
-    ("MNIST", 0.2, False),
     ("MNIST", 0.05, True),
     ("Fashion-MNIST", 0.05, False),
 ]
@@ -36,7 +34,9 @@ def spoiled(data, share, look_alikes):
 def suspects_of(splits, recipe):
     examples = splits.examples("train"), splits.examples("validation")
     network, history = train(Train(**recipe["train"], seed=0), *examples, 10)
-    return find_suspects(Results(splits, network.scores(splits.inputs)), history)
+    return find_suspects(
+        Results(splits, network.scores(splits.inputs, choose_engine(True))), history
+    )
 
 
 def by_digitlab(splits, recipe):
@@ -46,30 +46,21 @@ def by_digitlab(splits, recipe):
 
 
 def by_cleanlab(splits, recipe):
-    """With a recipe, our trainer makes the cross-validated scores."""
+    """Our trainer makes the cross-validated scores."""
     folder, inputs, labels = scratch(), splits.inputs[:COUNT], splits.labels[:COUNT]
-    np.save(folder / "inputs", inputs)
     np.save(folder / "labels", labels)
     start = perf_counter()
-    if recipe:
-        scores, folds = np.zeros((COUNT, 10)), np.random.default_rng(0).permutation(COUNT) % FOLDS
-        for held in (folds == fold for fold in range(FOLDS)):
-            examples = (inputs[~held], labels[~held]), (inputs[held], labels[held])
-            network, _ = train(Train(**recipe["train"], seed=0), *examples, 10)
-            scores[held] = network.scores(inputs[held])
-        np.save(folder / "scores", scores)
+    scores, folds = np.zeros((COUNT, 10)), np.random.default_rng(0).permutation(COUNT) % FOLDS
+    for held in (folds == fold for fold in range(FOLDS)):
+        network = trained_on(inputs[~held], labels[~held], recipe)
+        scores[held] = network.scores(inputs[held], choose_engine(True))
+    np.save(folder / "scores", scores)
     seconds = perf_counter() - start
     _, result = peer("with_cleanlab", folder)
     return np.array(result["order"]), np.array(result["flagged"]), seconds + result["seconds"]
 
 
-METHODS = {
-    "digitlab, audit setting": (by_digitlab, AUDIT),
-    "digitlab, `fast`": (by_digitlab, FAST),
-    "cleanlab, scikit-learn folds": (by_cleanlab, None),
-    "cleanlab, our `fast` folds": (by_cleanlab, FAST),
-    "cleanlab, our audit folds": (by_cleanlab, AUDIT),
-}
+METHODS = {"digitlab": (by_digitlab, GOOD), "cleanlab": (by_cleanlab, GOOD)}
 
 
 def labels():
@@ -81,14 +72,16 @@ def labels():
         for name, (method, recipe) in METHODS.items():
             order, flagged, seconds = method(splits, recipe)
             found = planted[order[: planted.sum()]], planted[flagged], flagged[planted]
-            rows.append([case, name, *(f"{each.mean():.1%}" for each in found), f"{seconds:.1f} s"])
+            f1 = 2 * np.sum(flagged & planted) / (flagged.sum() + planted.sum())
+            shares = (f"{each.mean():.1%}" for each in found)
+            rows.append([case, name, *shares, f"{f1:.3f}", f"{seconds:.0f} s"])
             case = ""
-    show("Planted labels", ["Case", "", "Top k", "Precision", "Recall", "Time"], rows)
+    show("Planted labels", ["Case", "", "Top k", "Precision", "Recall", "F1", "Time"], rows)
 
 
 def clean_labels():
     rows = []
-    for name, recipe in {"article": ARTICLE, "fast": FAST, "audit": AUDIT, "best": BEST}.items():
+    for name, recipe in {"article": ARTICLE, "fast": FAST, "good": GOOD}.items():
         flags = (
             suspects_of(splits_of(dataset(s), recipe), recipe).flagged for s in ("sample", "MNIST")
         )

@@ -18,7 +18,7 @@ def parser() -> ArgumentParser:
         return commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
 
     add = command("recipe", "list the recipes, or write one into params.yaml").add_argument
-    add("name", nargs="?", metavar="NAME", help="article, fast, good or best")
+    add("name", nargs="?", metavar="NAME", help="article, fast, good, best or adapt")
 
     add = command("add", "take a snapshot of your data, and make it the source").add_argument
     add("path", type=Path, metavar="PATH", help="a folder, a data file or a manifest")

@@ -6,6 +6,7 @@ import numpy as np
 
 from digitlab.evaluation.results import Results
 from digitlab.evaluation.suspects import find_suspects
+from digitlab.model.file import MODEL, Model
 from digitlab.report.charts import draw_charts
 from digitlab.report.curves import tables
 from digitlab.report.document import write_report
@@ -22,14 +23,15 @@ from stages import BETWEEN
 with exit_on_error(), staged(Path("data")) as data, staged(Path("plots")) as plots:
     params = Params.load(PARAMS)
     dataset, history = Dataset.load(BETWEEN / "decoded"), History.load(BETWEEN / "history")
-    results = Results(Splits.load(BETWEEN / "splits"), np.load(BETWEEN / "scores.npy"))
+    results = Results.of(Splits.load(BETWEEN / "splits"), np.load(BETWEEN / "scores.npy"))
 
     for name, columns in tables(results, history).items():
         write_csv(plots / f"{name}.csv", columns)
     draw_charts(results, history, plots)
     count = params.analyze.errors_per_class
-    draw_gallery(results, dataset.images, None if count == "all" else count, plots)
+    draw_gallery(results, dataset.as_given, None if count == "all" else count, plots)
     suspects = find_suspects(results, history)
     write_csv(data / "suspects.csv", suspects.table(results))
     print(suspects.verdict())
-    write_report(plots, results, suspects, dataset, params.model_dump())
+    network = Model.load(MODEL).network
+    write_report(plots, results, suspects, network, dataset, history, params.model_dump())

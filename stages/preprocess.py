@@ -1,7 +1,8 @@
-"""Choose the splits, then downsample and binarize their images."""
+"""Choose the splits, correct their labels, then downsample and binarize their images."""
 
 from digitlab.settings.params import PARAMS, Params
 from digitlab.settings.receipts import write_receipt
+from digitlab.splits.corrections import CORRECTIONS, read_sheet
 from digitlab.splits.preprocess import preprocess
 from digitlab.support.dataset import Dataset
 from digitlab.support.errors import exit_on_error
@@ -9,6 +10,9 @@ from digitlab.support.files import staged
 from stages import BETWEEN
 
 with exit_on_error(), staged(BETWEEN) as between:
-    splits = preprocess(Dataset.load(BETWEEN / "decoded"), Params.load(PARAMS).preprocess)
+    dataset, params = Dataset.load(BETWEEN / "decoded"), Params.load(PARAMS).preprocess
+    splits = preprocess(dataset, params, read_sheet(CORRECTIONS))
+    for note in splits.notes:
+        print(note)
     splits.save(between / "splits")
     write_receipt(PARAMS, "preprocess", between)

@@ -12,6 +12,7 @@ from digitlab.support.files import staged
 from digitlab.support.splits import Splits
 from digitlab.training.engines import choose_engine
 from digitlab.training.recording import train
+from digitlab.training.starting import starting_weights
 from stages import BETWEEN
 
 with exit_on_error(), staged(BETWEEN) as between, staged(Path("data")) as data:
@@ -24,7 +25,8 @@ with exit_on_error(), staged(BETWEEN) as between, staged(Path("data")) as data:
             bar.update(done - bar.n)
 
         examples = splits.examples("train"), splits.examples("validation")
-        network, history = train(params, *examples, len(splits.classes), progress)
+        weights = starting_weights(params, splits)
+        network, history = train(params, *examples, len(splits.classes), progress, weights)
 
     # The model carries its test accuracy, so that whoever uses it knows how far to trust it.
     inputs, labels = splits.examples("test")

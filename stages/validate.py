@@ -23,8 +23,10 @@ with (
 ):
     splits = Splits.load(BETWEEN / "splits")
     engine = choose_engine(Params.load(PARAMS).train.compiled)
-    results = Results(splits, Model.load(MODEL).network.scores(splits.inputs, engine))
-    np.save(between / "scores.npy", results.scores)
+    network = Model.load(MODEL).network
+    scores = np.vstack([network.scores(x, engine) for x in (splits.inputs, splits.dropped_inputs)])
+    results = Results.of(splits, scores)
+    np.save(between / "scores.npy", scores)
     write_csv(data / "predictions.csv", results.table())
     summary = results.summary()
     summary["train"]["receipts"] = checked_receipts(PARAMS, BETWEEN)

@@ -38,7 +38,8 @@ def test_recipe_lists_writes_and_tells_the_source(project):
     assert "mnist.yaml" not in text
     assert read_params(project.root / "params.yaml")["preprocess"] == FAST["preprocess"]
     assert (
-        "article, fast, good, best" in project.run("digitlab", "recipe", "slow", fails=True).stderr
+        "article, fast, good, best, adapt"
+        in project.run("digitlab", "recipe", "slow", fails=True).stderr
     )
 
 

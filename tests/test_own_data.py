@@ -57,7 +57,8 @@ def test_the_guide_and_the_tutorial_lose_and_leak_nothing(project, sample, tmp_p
     rows = project.rows("data/predictions.csv")
     [row] = [row for row in rows if row["file"] == "one/scan 0.png"]
     answer = project.run("digitlab", "predict", scans / row["file"]).stdout
-    assert f"{row['predicted']}: {float(row['predicted_score']):.3f}" in answer
+    score = re.search(rf"{row['predicted']}: (\S+)", answer)[1]
+    assert float(score) == pytest.approx(float(row["predicted_score"]), abs=0.00051)
 
     project.run("dvc", "exp", "run", "--name", "earlier", "-S", "train.seed=1", "validate")
     write_pictures(scans, sample, {"zero": 6}, start=36)

@@ -20,7 +20,7 @@ def path(tmp_path):
     ("old", "new", "message"),
     [
         ("epochs: 30", "epoch: 30", "train.epochs is missing.*train.epoch is not.*mean epochs"),
-        ("epochs: 30", "epochs: 0", "train.epochs must be a whole number from 1 .*, not 0"),
+        ("epochs: 30", "epochs: 0", "train.epochs: 0 .* needs train.start_from"),
         ("epochs: 30", "epochs: true", "train.epochs must be"),
         ("rate: 0.1", "rate: .nan", "train.learning_rate must be"),
         ('hidden: "19-19"', "hidden: 19-0", "train.hidden must be units per layer"),

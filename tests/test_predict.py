@@ -151,3 +151,8 @@ def test_the_quick_stand_ins_agree_with_numpy():
     )
     assert np.array_equal(padded(image, 5), np.pad(image, 5))
     assert np.array_equal(padded(image, 5, edge=True), np.pad(image, 5, "edge"))
+
+
+def test_a_bold_digit_is_not_blank(model, test_data):
+    answers = predict_all(sorted((test_data / "failing").glob("1-*.png")), model)
+    assert [getattr(answer, "predicted", answer) for answer in answers] == ["1", "1"]

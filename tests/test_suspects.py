@@ -37,12 +37,15 @@ def test_planted_labels_are_found(sample, epochs):
     top = suspects.order[:300]
     found = top[np.isin(splits.rows[top], planted)]
     assert len(found) > 0.75 * 300
+    flagged = np.isin(splits.rows[suspects.flagged], planted)
+    assert flagged.mean() > 0.75
+    assert flagged.sum() > 0.6 * 300
     assert np.mean(suspects.suggested[found] == sample.labels[splits.rows[found]]) > 0.9
 
 
 def test_the_table_ranks_every_image(finished):
     rows = finished.rows("data/suspects.csv")
-    assert list(rows[0]) == ["split", "index", "label", "suggested", "score", "flagged"]
+    assert list(rows[0]) == ["split", "index", "id", "label", "suggested", "score", "flagged"]
     assert len({(row["split"], row["index"]) for row in rows}) == 3000
     scores = [float(row["score"]) for row in rows]
     assert scores == sorted(scores, reverse=True)

@@ -62,7 +62,10 @@ def run(path: Path, name: str | None) -> None:
         choose_splits(dataset, original, Params.load(root / PARAMS).preprocess)
         print("Next:  dvc repro")
     except DigitlabError:
-        print("Next:  digitlab recipe fast && dvc repro")
+        digits = dataset.form["handwriting"] and set(dataset.classes) <= set("0123456789")
+        print(
+            f"Next:  digitlab recipe {'adapt' if digits and dataset.files else 'fast'} && dvc repro"
+        )
     sys.stdout.flush()
     warn_if_dvc_manages(path, root)
 

@@ -14,6 +14,7 @@ from digitlab.support.errors import DigitlabError
 from digitlab.support.project import find_root
 
 MOST_CARDS = 120
+OTHER_INPUTS = ("code", "data", "corrections")
 
 
 def run(a: str, b: str, split: str, picture: Path | None, restore: bool, style: str | None) -> None:
@@ -79,13 +80,16 @@ def _text(comparison: Comparison, a: Run, b: Run, markdown: bool) -> str:
         ("95% interval", f"{low:+.2f} to {high:+.2f} points"),
         (
             "exact McNemar test",
-            f"p = {comparison.p_value:.2g}".replace("= 0", "< 1e-300", comparison.p_value == 0),
+            f"p = {comparison.p_value:.2g}" if comparison.p_value else "p < 1e-300",
         ),
     ]
     paragraphs = [
         table(["parameter", *names], changes, markdown) if changes else "No parameter differs.",
-        "The runs' code differs." * (a.code != b.code),
-        "The runs' source data differs." * (a.data != b.data),
+        *(
+            f"The runs differ in their {name}."
+            for name in OTHER_INPUTS
+            if getattr(a, name) != getattr(b, name)
+        ),
         *(plain(note, markdown) for note in comparison.notes),
         table([f"{comparison.split} images", f"{comparison.shared:,}"], figures, markdown),
         comparison.verdict(*names),
@@ -100,6 +104,6 @@ def _draw(path: Path, comparison: Comparison, b: Run) -> None:
             Card([originals[image["id"]]], f"{image['predicted_a']} > {image['predicted_b']}")
             for image in images[:MOST_CARDS].to_dict("records")
         ]
-        part = f", of which the first {MOST_CARDS} are shown" * (len(images) > MOST_CARDS)
+        part = f", of which the first {MOST_CARDS} are shown" if len(images) > MOST_CARDS else ""
         rows += [(f"{word}: {len(images)}{part}", []), *in_rows(cards, 12)]
     draw_sheet(path, "Under each image: the first run's answer > the second's", rows)

@@ -16,6 +16,7 @@ def run(folder: Path) -> None:
         raise DigitlabError(f"{folder} is not an empty folder. Choose a new name.")
     with staged(folder) as draft:
         _copy_project(draft)
+        (draft / "data/corrections.csv").write_text("id,action,label,note\n")
         write_params(draft / "params.yaml", DEFAULTS)
         git(draft, "init", "--initial-branch=main")
         commit(draft, "Start a digitlab project", ".")  # DVC's experiments build on a commit

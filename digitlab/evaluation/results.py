@@ -4,7 +4,7 @@ import hashlib
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +28,13 @@ def wilson_interval(correct: int, count: int) -> tuple[float, float]:
 class Results:
     splits: Splits
     scores: NDArray[np.float32]  # (images, classes)
+    dropped_right: int = 0  # of the test images that a correction dropped
+
+    @classmethod
+    def of(cls, splits: Splits, scores: NDArray[np.float32]) -> Self:
+        """From the scores of the splits' images, followed by those of the dropped ones."""
+        kept, dropped = np.split(scores, [len(splits.labels)])
+        return cls(splits, kept, int(np.sum(dropped.argmax(axis=1) == splits.dropped_labels)))
 
     @cached_property
     def predicted(self) -> NDArray[np.int64]:
@@ -81,6 +88,11 @@ class Results:
         interval = wilson_interval(*summary["test"]["correct_of"])
         summary["test"]["interval"] = [round(end, 6) for end in interval]
 
+        rows, dropped = self.splits.counted("test"), len(self.splits.dropped_labels)
+        if dropped or np.any(self.splits.labels[rows] != self.splits.source_labels[rows]):
+            same = int(np.sum(self.predicted[rows] == self.splits.source_labels[rows]))
+            summary["test"]["uncorrected"] = [same + self.dropped_right, len(rows) + dropped]
+
         present, accuracies = self.class_accuracy("test")
         sizes = self.confusion("test").sum(axis=1)[present]
         if sizes.max() >= UNEVEN * sizes.min():
@@ -129,6 +141,12 @@ def headline(summary: dict[str, dict[str, Any]]) -> str:
         f"{summary['validation']['accuracy']:.2%} of the validation images, and "
         f"{summary['train']['accuracy']:.2%} of the images that it was trained on."
     )
+    if "uncorrected" in summary["test"]:
+        right, total = summary["test"]["uncorrected"]
+        text += (
+            f" On the test images and labels as they were before any correction, it reads "
+            f"{right / total:.2%} correctly."
+        )
     if "balanced" in summary["test"]:
         text += (
             f" The classes are uneven. The balanced accuracy, which weighs them all alike, is "

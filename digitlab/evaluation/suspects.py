@@ -7,15 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from digitlab.evaluation.results import Results
+from digitlab.support.dataset import spell
 from digitlab.support.history import History
 from digitlab.support.spreadsheet import as_text
 
-# Chosen on MNIST's training file with labels changed on purpose: see benchmarks/labels.py.
-RIVAL_WEIGHT = 0.3  # a low score for the label says more than a high one for another class
-LEAD = 0.33  # how far a flawless network must put the rival ahead, to flag a label
-CAUTION = 4.5  # each point of the network's own error adds this much; at 15% it flags nothing
+# An answer is sure from this share of what the surest tenth of that class's answers get.
+SURE, SUREST = 0.8, 0.9
+# The label's low score says more than a rival's high one, or than their being often mixed up.
+RIVAL_WEIGHT, PAIR_WEIGHT, RAREST_PAIR = 0.3, 0.25, 0.001
+MOST_OWN_ERROR = 0.12  # a network that errs more than this takes its own mistakes for the labels'
 MOST_WRONG_LABELS = 0.25
-ENOUGH_REACH = 0.5  # a network that would miss most wrong labels cannot vouch for the rest
 
 
 @dataclass(frozen=True)
@@ -24,18 +25,17 @@ class Suspects:
     scores: NDArray[np.float64]  # the higher, the more suspect
     flagged: NDArray[np.bool_]
     order: NDArray[np.int64]  # most suspect first
-    reach: float  # the share of images that would be flagged if their label were changed at random
+    evidence: NDArray[np.float32]  # (images, classes)
+    can_tell: bool
 
     def verdict(self) -> str:
-        count = f"{self.flagged.sum():,} of {len(self.flagged):,} labels are flagged for a look."
-        if self.reach >= ENOUGH_REACH:
-            return count
-        doubt = (
-            "This network cannot tell whether the labels are right: it is so weak that it would "
-            "miss most wrong ones. For a stronger one, run `digitlab recipe best && dvc repro`. "
+        if self.can_tell:
+            return f"{self.flagged.sum():,} of {len(self.flagged):,} labels are flagged for a look."
+        return (
+            "This network is too weak to judge labels, so it cannot tell whether they are right. "
+            "Run `digitlab recipe good && dvc repro`, or `adapt` for a few digits of your own. "
             "More images help too."
         )
-        return f"{count} {doubt}" if self.flagged.any() else doubt
 
     def table(self, results: Results) -> dict[str, Any]:
         """The columns of data/suspects.csv."""
@@ -43,6 +43,7 @@ class Suspects:
         columns = {
             "split": splits.names,
             "index": splits.indices,
+            "id": spell(splits.ids),
             "label": names[splits.labels],
             "suggested": names[self.suggested],
             "score": self.scores,
@@ -52,28 +53,50 @@ class Suspects:
 
 
 def find_suspects(results: Results, history: History) -> Suspects:
-    labels, images = results.splits.labels, np.arange(len(results.scores))
+    """Rank every label, and flag as many as seem to be wrong."""
+    splits, images = results.splits, np.arange(len(results.scores))
+    labels, evidence = splits.labels, results.scores.copy()
     # A network ends up memorising wrong training labels, but resists them in its early epochs.
-    evidence = results.scores.copy()
-    evidence[results.splits.span("train")] = history.early_scores
+    evidence[splits.span("train")] = history.early_scores
+    counts = wrong_label_counts(evidence[splits.distinct], labels[splits.distinct])
+    mix_ups = counts / counts.sum(axis=1, keepdims=True).clip(min=1) + RAREST_PAIR
 
-    own = evidence[images, labels].astype(float)
-    evidence[images, labels] = -1
-    suggested, rival = evidence.argmax(axis=1), evidence.max(axis=1).astype(float)
-    scores = (RIVAL_WEIGHT * np.log10(rival) - np.log10(own)).round(4)
-    margin = LEAD + CAUTION * _own_error(results)
-    flagged = np.sqrt(rival) - np.sqrt(own) > margin
+    rivals = evidence.copy()
+    rivals[images, labels] = -1
+    suggested = rivals.argmax(axis=1)
+    scores = (
+        RIVAL_WEIGHT * np.log10(rivals.max(axis=1), dtype=float)
+        - np.log10(evidence[images, labels], dtype=float)
+        + PAIR_WEIGHT * np.log10(mix_ups[suggested, labels] / mix_ups[labels, labels])
+    ).round(4)
+    order = np.argsort(-scores, kind="stable")
 
-    roots = np.sqrt(results.scores)
-    reach = np.sum(roots.max(axis=1, keepdims=True) - roots > margin) / (roots.size - len(roots))
-    return Suspects(suggested, scores, flagged, np.argsort(-scores, kind="stable"), float(reach))
+    flagged, can_tell = np.zeros(len(labels), bool), _own_error(results) <= MOST_OWN_ERROR
+    if can_tell:
+        flagged[order[splits.distinct[order]][: round(counts.sum() - counts.trace())]] = True
+    return Suspects(suggested, scores, flagged & ~splits.reviewed, order, evidence, can_tell)
+
+
+def wrong_label_counts(evidence: NDArray[np.float32], labels: NDArray[np.int64]) -> NDArray[Any]:
+    """An estimate of how many images of each true class (rows) bear each label (columns).
+
+    Wrong labels strike easy and hard images alike. So their share among the images that the network
+    is sure of stands for all, up to as many as it disagrees with.
+    """
+    classes, answers, sureness = evidence.shape[1], evidence.argmax(axis=1), evidence.max(axis=1)
+    counts = np.zeros((classes, classes))
+    for answer in np.unique(answers):
+        given, how_sure = labels[answers == answer], sureness[answers == answer]
+        sure = given[how_sure >= SURE * np.quantile(how_sure, SUREST)]
+        scaled = np.bincount(sure, minlength=classes) * len(given) / len(sure)
+        counts[answer] = np.minimum(scaled, np.bincount(given, minlength=classes))
+    return counts
 
 
 def _own_error(results: Results) -> float:
     """The share of held-out images that are wrong through the network's fault, not the label's.
 
-    Wrong labels strike easy and hard images alike. So the error rate among the surer half of each
-    answer is put down to labels, and the rest to the network.
+    The error rate among the surer half of each answer is put down to labels.
     """
     held_out = slice(results.splits.span("train").stop, None)
     wrong, predicted = results.wrong[held_out], results.predicted[held_out]

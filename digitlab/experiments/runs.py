@@ -94,15 +94,22 @@ class Run:
 
     @property
     def code(self) -> str:
-        """A short hash of the code that decides the scores."""
+        """A short hash of the code, and any starting model, that decide the scores."""
         deps = self.hashes("deps")
-        files = [e for e in deps if e[0].startswith(("stages", "digitlab", "requirements.txt"))]
+        kinds = ["stages", "digitlab", "requirements.txt"]
+        kinds += [] if self.locked["train.start_from"] == "none" else ["models"]
+        files = [entry for entry in deps if entry[0].startswith(tuple(kinds))]
         return hashlib.sha256(repr(sorted(files)).encode()).hexdigest()[:7]
 
     @property
     def data(self) -> str:
         """A short hash of the source's files."""
         return str(self.output("download")["md5"][:7])
+
+    @property
+    def corrections(self) -> str:
+        """A short hash of data/corrections.csv."""
+        return dict(self.hashes("deps")).get("data/corrections.csv", "none")[:7]
 
     @cached_property
     def scores(self) -> Any:

@@ -8,6 +8,9 @@ from scipy import ndimage
 
 from digitlab.pictures.opening import Grey
 from digitlab.pictures.quick import median, padded, percentiles
+from digitlab.support.form import pen_width
+
+THIN_PEN, MOST_INK = 0.1, 0.28  # shares of a picture's length, and of its area
 
 
 def resized(image: Grey, shape: Iterable[float], smoothly: bool = True) -> Grey:
@@ -102,3 +105,10 @@ def is_marks_on_paper(grey: Grey) -> bool:
     coarse = resized(paper, (24, 24), smoothly=False)
     sharpest = max(np.abs(np.diff(coarse, axis=axis)).max() for axis in (0, 1))
     return bool(np.mean(marks > marks.max() / 4) < 0.1 or sharpest < 0.14 * marks.max())
+
+
+def has_thin_strokes(grey: Grey) -> bool:
+    """Whether the darker tones form thin lines, as writing does even in a crop or on a pattern."""
+    grey = dark_on_light(grey)
+    ink = grey < (grey.min() + percentiles(grey, 80)[0]) / 2
+    return bool(pen_width(ink) < THIN_PEN * max(grey.shape) and ink.mean() < MOST_INK)

@@ -10,6 +10,7 @@ from digitlab.pictures.strokes import Mask, bounds, find_character, is_mesh, len
 from digitlab.support.form import pen_width
 
 FAINTEST = 0.025  # ink takes away at least this share of the paper's light
+PLAIN_INK = 0.17  # a mark that takes this share is ink, however patterned the paper
 BLANK = "it is blank: no writing stands out from the background"
 
 
@@ -27,7 +28,7 @@ def find_writing(grey: Grey) -> Grey:
     narrow = max(grey.shape) > 2 * min(grey.shape)  # a 1, cropped so tightly that it is all edge
     for _ in range(3):
         share, noise = ink_share(grey, span, up_to_edges=narrow or level is not None)
-        floor = max(FAINTEST, 4 * noise)
+        floor = min(max(FAINTEST, 4 * noise), PLAIN_INK)
         threshold = max(floor, 0.25 * share.max() if level is None else 0.35 * level)
         if not (share > threshold).any():
             raise Blank(BLANK)
@@ -43,7 +44,7 @@ def find_writing(grey: Grey) -> Grey:
     size = length(bounds(strokes))
     least_ink = max(0.6 * size * pen, max(grey.shape) / 8)
     specks = size < max(5, max(grey.shape) / 60, 2 * pen) or strokes.sum() < least_ink
-    if specks or level < 1.4 * floor:
+    if (specks and size < max(grey.shape) / 3) or level < 1.4 * floor:
         raise Blank(BLANK)
     soft = ((share - threshold / 2) / (0.9 * level - threshold / 2)).clip(0, 1)
     writing = soft * ndimage.maximum_filter(strokes, 3)

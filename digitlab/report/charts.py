@@ -43,8 +43,24 @@ def _cost(axes: Axes, history: History) -> None:
     size = 1.5 if len(steps) > 3000 else 4
     axes.plot(steps + 1, costs[steps], ".", color=PALE, markersize=size, mew=0, label=label)
     axes.plot(*running_mean(costs), color=BLUE, label="running mean")
-    axes.set_ylim(0, 1.25 * float(np.quantile(costs[steps], 0.9995)))  # the first few lie far off
-    axes.legend(loc="upper right", ncols=2, markerscale=8 / size)
+    top = 1.25 * float(np.quantile(costs[steps], 0.9995))  # the first few lie far off
+    if len(above := np.flatnonzero(costs > top)):
+        label = f"{len(above):,} higher, up to {costs.max():.2g}"
+        axes.plot(
+            above + 1,
+            np.full(len(above), top),
+            "^",
+            color=ORANGE,
+            markersize=size * 3,
+            mew=0,
+            clip_on=False,
+            label=label,
+        )
+    axes.set_ylim(0, top)
+    for handle in axes.legend(
+        loc="upper right", ncols=3, fontsize=9, columnspacing=1
+    ).legend_handles:
+        handle.set_markersize(7)  # type: ignore[union-attr]
 
 
 def _last_images(axes: Axes, history: History, names: list[str]) -> None:
@@ -52,7 +68,7 @@ def _last_images(axes: Axes, history: History, names: list[str]) -> None:
     axes.ticklabel_format(axis="x", style="plain", useOffset=False)
     axes.plot(places, history.last_costs, "o-", color=BLUE, markersize=4, linewidth=1)
     axes.margins(y=0.15)
-    turn = 90 * (max(map(len, names)) > 2)
+    turn = 90 if max(map(len, names)) > 2 else 0
     lift = 0.03 * float(np.ptp(axes.get_ylim()))
     for place, cost, label in zip(places, history.last_costs, history.last_labels, strict=True):
         axes.text(int(place), cost + lift, names[label], ha="center", va="bottom", rotation=turn)

@@ -10,14 +10,17 @@ from digitlab.support.history import History
 from digitlab.support.spreadsheet import as_text
 
 POINTS = 300  # more would make `dvc plots diff` slow and its page large
-WINDOW = 1 / 30  # of all steps; for the article, that is one epoch
+FADING = 1 / 60  # of all steps, over which a step's weight falls to 1 / e
 
 
 def running_mean(costs: NDArray[np.float32]) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
-    """Up to `POINTS` steps, and the mean cost of the `WINDOW` that ends at each."""
+    """Up to `POINTS` steps, and the mean cost until each. Earlier steps fade out smoothly."""
     ends = np.unique(np.linspace(0, len(costs), POINTS + 1)[1:].round().astype(int).clip(min=1))
-    starts = (ends - max(1, round(WINDOW * len(costs)))).clip(min=0)
-    return ends, np.array([costs[a:b].mean(dtype=float) for a, b in zip(starts, ends, strict=True)])
+    starts = np.concatenate([[0], ends[:-1]])
+    ages = (ends[:, None] - ends) / (FADING * len(costs))
+    weights = np.exp(-ages.clip(min=0)) * (ages >= 0)
+    sums = np.add.reduceat(costs.astype(float), starts)
+    return ends, (weights * sums).sum(axis=1) / (weights * (ends - starts)).sum(axis=1)
 
 
 def tables(results: Results, history: History) -> dict[str, dict[str, Any]]:

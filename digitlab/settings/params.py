@@ -20,7 +20,7 @@ class Section(Schema):
     @field_validator("*", mode="before")
     @classmethod
     def any_case(cls, value: object) -> object:
-        return value.lower() if isinstance(value, str) else value
+        return value.lower() if isinstance(value, str) and "/" not in value else value
 
 
 class Data(Schema):
@@ -42,6 +42,11 @@ class Preprocess(Section):
 class Train(Section):
     seed: int = Field(ge=0, lt=2**32, description="a whole number from 0 to 4294967295")
     compiled: bool = Field(default=True, description="true or false")
+    start_from: str = Field(
+        default="none",
+        pattern=r"^(none|models(/[^./][^/]*)+)$",
+        description="the path of a model under models/, or none",
+    )
     convolutions: str = Field(
         default="none",
         pattern=rf"^({CONVOLUTION}(-{CONVOLUTION})*|none)$",
@@ -58,7 +63,7 @@ class Train(Section):
     label_smoothing: Share
     dropout: Share
 
-    epochs: int = Field(ge=1, le=100_000, description="a whole number from 1 to 100000")
+    epochs: int = Field(ge=0, le=100_000, description="a whole number from 0 to 100000")
     min_steps: int = Field(ge=0, le=100_000, description="a whole number from 0 to 100000")
     batch_size: int = Field(ge=1, description="a whole number from 1 up")
     shuffle: bool = Field(description="true or false")
@@ -86,6 +91,9 @@ class Train(Section):
     @model_validator(mode="after")
     def refuse_what_would_be_ignored(self) -> Self:
         conflicts = {
+            "train.epochs: 0 scores a model as it is, so it needs train.start_from": (
+                self.epochs == 0 and self.start_from == "none"
+            ),
             "train.momentum needs train.optimizer: sgd, as adamw has a momentum of its own": (
                 self.momentum and self.optimizer == "adamw"
             ),

@@ -8,7 +8,8 @@ from digitlab.support.yaml import parse_yaml, write_yaml
 
 SAMPLE = "data/sources/mnist-sample"
 KEPT = {"seed": 0, "compiled": True}  # the keys of `train` that no recipe sets
-SINCE_0_1 = {"train.compiled": True, "train.convolutions": "none"}  # what their absence means
+# The keys that a params.yaml of release 0.1 lacks, and what that means.
+SINCE_0_1 = {"train.compiled": True, "train.start_from": "none", "train.convolutions": "none"}
 Sections = dict[str, dict[str, Any]]
 
 
@@ -25,6 +26,7 @@ ARTICLE: Sections = {
         "test_per_class": 100,
     },
     "train": {
+        "start_from": "none",
         "convolutions": "none",
         "hidden": "19-19",
         "activation": "sigmoid",
@@ -105,11 +107,22 @@ BEST = _changed(
         "elastic": 0.04,
     },
 )
+ADAPT = _changed(
+    BEST,
+    train={
+        "start_from": "models/mnist.npz",
+        "epochs": 5,
+        "min_steps": 400,
+        "batch_size": 32,
+        "learning_rate": 0.002,
+    },
+)
 RECIPES = {
     "article": ("the article's experiment: 1,000 images of 7 x 7 bits, one at a time", ARTICLE),
     "fast": ("all images, two convolutions and AdamW: trains in seconds", FAST),
     "good": ("a wider network on distorted images: trains in half a minute", GOOD),
     "best": ("a deeper network, for longer: trains in minutes", BEST),
+    "adapt": ("the shipped MNIST model, trained further: for a few digits of your own", ADAPT),
 }
 
 

@@ -38,10 +38,11 @@ def decode(source: Path) -> Dataset:
     labels, classes = number_classes(parts, [str(name) for name in about.classes])
     roles = np.concatenate([np.full(len(p.labels), _number(p), np.int8) for p in parts])
     pictures = [file for part in parts for file in part.pictures]
+    thumbnails = None
     if pictures:
         from digitlab.sources.from_pictures import load_pictures  # slow to import
 
-        images, ids, form = load_pictures(pictures, about.handwriting, notes)
+        images, thumbnails, ids, form = load_pictures(pictures, about.handwriting, notes)
         images = images.swapaxes(1, 2) if about.transposed else images
     else:
         images, form = _from_arrays(parts, about, notes)
@@ -60,7 +61,7 @@ def decode(source: Path) -> Dataset:
             f"If that is wrong, put 'handwriting: {other}' in a {ABOUT} beside them."
         )
     images = np.ascontiguousarray(images)
-    return Dataset(images, labels, indices, ids, roles, paths, classes, form, notes)
+    return Dataset(images, labels, indices, ids, roles, paths, classes, form, notes, thumbnails)
 
 
 def _number(part: Part) -> int:

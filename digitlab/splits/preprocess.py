@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from digitlab.settings.params import Preprocess
+from digitlab.splits.corrections import COLUMNS, CORRECTIONS, Sheet, match
 from digitlab.splits.shrinking import shrink
 from digitlab.support.copies import originals
 from digitlab.support.dataset import VALIDATION, Dataset
@@ -16,17 +17,19 @@ DARKEST_INK = 16
 UNUSED = -1
 
 
-def preprocess(dataset: Dataset, params: Preprocess) -> Splits:
-    original = originals(dataset.ids, dataset.parts)
-    chosen = choose_splits(dataset, original, params)
+def preprocess(dataset: Dataset, params: Preprocess, sheet: Sheet | None = None) -> Splits:
+    """Corrections apply after the splits are chosen, so they move no other image."""
+    sheet = sheet or Sheet(COLUMNS, {})
+    original, corrections = originals(dataset.ids, dataset.parts), match(sheet, dataset)
+    *_, tests = chosen = choose_splits(dataset, original, params)
+    dropped = tests[corrections.dropped[tests] & (original[tests] == tests)]
+    chosen = [rows[~corrections.dropped[rows]] for rows in chosen]
+    if empty := [name for name, rows in zip(SPLITS, chosen, strict=True) if not len(rows)]:
+        raise DigitlabError(f"{CORRECTIONS} drops every {empty[0]} image.")
     rows = np.concatenate(chosen)
 
     threshold = None if params.threshold == "none" else params.threshold
-    inputs = np.empty((len(rows), params.size, params.size), np.uint8)
-    count = CHUNK // max(dataset.images[0].size, params.size**2)
-    for start in range(0, len(rows), count):
-        part = slice(start, start + count)
-        inputs[part] = shrink(dataset.images[rows[part]], params.size, threshold)
+    inputs = _shrunk(dataset, rows, params.size, threshold)
     if inputs.max() <= DARKEST_INK:
         raise DigitlabError(
             f"every input is blank or nearly so at preprocess.threshold {params.threshold}. "
@@ -34,7 +37,13 @@ def preprocess(dataset: Dataset, params: Preprocess) -> Splits:
         )
     return Splits(
         inputs=inputs,
-        labels=dataset.labels[rows],
+        labels=corrections.labels[rows],
+        source_labels=dataset.labels[rows],
+        reviewed=corrections.reviewed[rows],
+        dropped_inputs=_shrunk(dataset, dropped, params.size, threshold),
+        dropped_labels=dataset.labels[dropped],
+        corrections=[sheet.header, *sheet.rows.values()],
+        notes=corrections.notes,
         rows=rows,
         indices=dataset.indices[rows],
         ids=dataset.ids[rows],
@@ -45,6 +54,15 @@ def preprocess(dataset: Dataset, params: Preprocess) -> Splits:
         form=dataset.form,
         threshold=threshold,
     )
+
+
+def _shrunk(dataset: Dataset, rows: Rows, size: int, threshold: int | None) -> NDArray[np.uint8]:
+    inputs = np.empty((len(rows), size, size), np.uint8)
+    count = CHUNK // max(dataset.images[0].size, size * size)
+    for start in range(0, len(rows), count):
+        part = slice(start, start + count)
+        inputs[part] = shrink(dataset.images[rows[part]], size, threshold)
+    return inputs
 
 
 def choose_splits(dataset: Dataset, original: Rows, params: Preprocess) -> list[Rows]:

@@ -24,6 +24,12 @@ class Dataset(Stored):
     classes: list[str]
     form: Form
     notes: list[str]  # the source's credit, and what decoding decided
+    thumbnails: NDArray[np.uint8] | None = None  # of pictures as they were, with black as 255
+
+    @property
+    def as_given(self) -> NDArray[np.uint8]:
+        """What to show as each image's original."""
+        return self.images if self.thumbnails is None else self.thumbnails
 
     @property
     def for_test(self) -> NDArray[np.bool_]:

@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 
 from digitlab.support.store import Stored
 
+ACCURACY_SAMPLE = 3000  # the accuracy after each epoch is taken on at most so many images per split
+
 
 @dataclass(frozen=True)
 class History(Stored):

@@ -21,6 +21,12 @@ class Splits(Stored):
     indices: NDArray[np.int64]
     ids: NDArray[np.uint64]
     distinct: NDArray[np.bool_]  # false for all but one of an image's copies
+    source_labels: NDArray[np.int64]  # before any correction
+    reviewed: NDArray[np.bool_]  # whether a correction names the image
+    dropped_inputs: NDArray[np.uint8]  # test images that a correction dropped...
+    dropped_labels: NDArray[np.int64]  # ...which count only in the accuracy on the source's labels
+    corrections: list[list[str]]  # that file's header and rows
+    notes: list[str]
     files: list[str]
     counts: list[int]
     classes: list[str]

@@ -5,13 +5,13 @@ from collections import deque
 import numpy as np
 
 from digitlab.model.network import Inputs, Network
+from digitlab.network.layers import Matrix
 from digitlab.settings.params import Train
-from digitlab.support.history import History
+from digitlab.support.history import ACCURACY_SAMPLE, History
 from digitlab.training.evidence import Evidence
 from digitlab.training.trainer import Integers, Progress, Trainer
 
 LAST_IMAGES = 30
-ACCURACY_SAMPLE = 3000  # the accuracy after each epoch is taken on at most so many images per split
 
 
 def train(
@@ -20,9 +20,11 @@ def train(
     validation: tuple[Inputs, Integers],
     classes: int,
     progress: Progress = lambda done, planned: None,
+    weights: list[Matrix] | None = None,
 ) -> tuple[Network, History]:
     """Each split is a pair of inputs and labels."""
-    trainer, evidence = Trainer(params, *training, classes), Evidence(len(training[0]), classes)
+    trainer = Trainer(params, *training, classes, weights)
+    evidence = Evidence(len(training[0]), classes)
     samples = [_sample(*split) for split in (training, validation)]
     step_costs, class_costs, accuracies, images_shown = [], [], [], 0
     last: deque[tuple[int, float]] = deque(maxlen=LAST_IMAGES)
@@ -36,7 +38,7 @@ def train(
             class_costs.append(totals / np.bincount(labels, minlength=classes))
         accuracies.append([trainer.network.accuracy(*each, trainer.engine) for each in samples])
         last.extend(zip(labels[-LAST_IMAGES:], costs[-LAST_IMAGES:], strict=True))
-        evidence.add(epoch, *(1 - accuracy for accuracy in accuracies[-1]))
+        evidence.add(epoch, labels, 1 - accuracies[-1][1])
     return trainer.network, History(
         step_costs=np.concatenate(step_costs, dtype=np.float32),
         class_costs=np.array(class_costs),

@@ -89,7 +89,7 @@ class Trainer:
             optimizer=params.optimizer,
             momentum=float(params.momentum),
             weight_decay=float(params.weight_decay),
-            dropout=float(params.dropout),
+            dropout=float(params.dropout if self.epochs else 0),
         )
         self.engine = choose_engine(params.compiled)
         self.rates, self.fields = learning_rates(params, self.steps), make_fields(size)
@@ -110,7 +110,7 @@ class Trainer:
 
     def run(self, progress: Progress = lambda done, planned: None) -> Iterator[Epoch]:
         order, stop = np.arange(len(self.inputs)), self.params.stop_below
-        for epoch in range(self.epochs):
+        for epoch in range(self.epochs or 1):  # with none, one pass is scored and changes nothing
             order = self.shuffler.permutation(order) if self.params.shuffle else order
             # The article's listing may stop only after the middle epoch.
             stop_below = stop if stop != "none" and epoch > self.epochs // 2 else 0
@@ -140,7 +140,8 @@ class Trainer:
             rates=self.rates[self.steps_done :][:steps],
             steps_before=self.steps_done,
         )
-        if any(limits := (params.rotate, params.stretch, params.shift, params.elastic)):
+        limits = params.rotate, params.stretch, params.shift, params.elastic
+        if any(limits) and self.epochs:
             warps = random_warps(len(images), *limits, self.distorter)
             batches = batches._replace(warps=warps, fields=self.fields)
         with np.errstate(over="ignore", invalid="ignore"):  # divergence gets a message of its own

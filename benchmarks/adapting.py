@@ -1,0 +1,45 @@
+"""Starting from the shipped model on a few real pictures. CLASS_FOLDERS names their folder."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+from benchmarks.common import accuracy, changed, new_project, percent, run, scratch, show, splits_of
+from digitlab.settings.params import Train
+from digitlab.settings.recipes import ADAPT, BEST, GOOD
+from digitlab.sources.decode import decode
+from digitlab.training.recording import train
+from digitlab.training.starting import starting_weights
+
+WAYS = {
+    "The shipped model as it is": (changed(ADAPT, epochs=0), 1),
+    "`good`, from scratch": (GOOD, 3),
+    "`best`, from scratch": (BEST, 1),
+    "`adapt`": (ADAPT, 3),
+}
+
+
+def adapting():
+    if not (folder := os.environ.get("CLASS_FOLDERS")):
+        return print("Set CLASS_FOLDERS to time `adapt`.")
+    splits, rows = splits_of(decode(Path(folder)), ADAPT), []
+    examples = splits.examples("train"), splits.examples("validation")
+    for name, (recipe, seeds) in WAYS.items():
+        runs = (Train(**recipe["train"], seed=seed) for seed in range(seeds))
+        networks = [train(p, *examples, 10, weights=starting_weights(p, splits))[0] for p in runs]
+        splits_scores = (
+            [accuracy(n, splits.examples(s)) for n in networks] for s in ("validation", "test")
+        )
+        rows.append([name, seeds, *map(percent, splits_scores)])
+    show(f"Splits of {splits.counts}", ["", "Seeds", "Validation", "Test"], rows)
+
+    few = scratch()
+    for each in Path(folder).iterdir():
+        (few / each.name).mkdir()
+        for path in sorted(each.iterdir())[:20]:
+            shutil.copy(path, few / each.name)
+    project = new_project(str(few), ADAPT)
+    run("dvc", "repro", "preprocess", cwd=project)
+    seconds, _ = run(sys.executable, "-m", "stages.train", cwd=project)
+    print(f"The train stage, on 20 pictures of each class: {seconds:.1f} s")

@@ -1,0 +1,127 @@
+// Deciding about labels, and saving the decisions as corrections.csv.
+const PAGE = 20;
+const pages = Math.max(1, Math.ceil(data.suspects.length / PAGE));
+const STORE = `digitlab ${data.key}`;
+let steps = []; // each is one or more [id, action, label]; undoing drops the last
+let decisions = new Map();
+
+function recall() {
+  try {
+    steps = JSON.parse(localStorage.getItem(STORE)) ?? [];
+  } catch {
+    // This browser keeps nothing for files, and `remember` says so.
+  }
+  decisions = new Map(steps.flat().map(([id, ...decision]) => [id, decision]));
+}
+
+function remember() {
+  decisions = new Map(steps.flat().map(([id, ...decision]) => [id, decision]));
+  showReview(view);
+  showDetail(view);
+  try {
+    localStorage.setItem(STORE, JSON.stringify(steps));
+  } catch {
+    byId("decided").append(". This browser cannot keep them, so save before you leave");
+  }
+}
+
+const pageOf = ({ page }) => Math.min(Math.max(Math.floor(page) || 1, 1), pages);
+const onPage = (page) => data.suspects.slice((page - 1) * PAGE, page * PAGE);
+const focusOn = (n) => byId(`suspect-${n}`)?.focus();
+
+function moveTo(position) {
+  if (data.suspects[position] === undefined) return;
+  go({ page: Math.floor(position / PAGE) + 1 });
+  focusOn(data.suspects[position]);
+}
+
+function decide(n, action, label = images.suggested[n]) {
+  steps.push([[images.id[n], action, action === "relabel" ? label : null]]);
+  remember();
+  if (!byId("detail").open) moveTo(Math.min(data.suspects.indexOf(n) + 1, data.suspects.length - 1));
+}
+
+function acceptPage() {
+  const open = onPage(pageOf(view)).filter((n) => images.flagged[n] && !decisions.has(images.id[n]));
+  if (open.length) steps.push(open.map((n) => [images.id[n], "relabel", images.suggested[n]]));
+  remember();
+}
+
+function undo() {
+  const [[id] = []] = steps.pop() ?? [];
+  remember();
+  moveTo(data.suspects.findIndex((n) => images.id[n] === id));
+}
+
+function choices(n) {
+  const [action, label] = decisions.get(images.id[n]) ?? [];
+  const choice = (text, name, pressed) =>
+    button(text, () => decide(n, name), { className: name, ariaPressed: pressed });
+  const other = element("select", { ariaLabel: "Relabel as another class" }, new Option("Other…", ""),
+    ...classes.map((name, number) => new Option(name, number, false, number === label && label !== images.suggested[n])));
+  other.onchange = () => other.value && decide(n, "relabel", Number(other.value));
+  return element("div", { className: "controls" },
+    choice(`Relabel as ${classes[images.suggested[n]]}`, "relabel", label === images.suggested[n]),
+    choice(`Keep ${classes[images.label[n]]}`, "keep", action === "keep"),
+    choice("Drop", "drop", action === "drop"), other);
+}
+
+function suspect(n) {
+  const examples = (title, label) => element("div", { className: "examples" },
+    line(`${title} ${classes[label]}`), ...data.examples[label].map((each) => tile("original", each)));
+  const facts = [line(images.file?.[n] ?? place(n), "place"), line(evidence(n))];
+  if (!images.flagged[n]) facts.push(line("not flagged"));
+  const className = decisions.has(images.id[n]) ? "suspect decided" : "suspect";
+  return element("div", { className, id: `suspect-${n}`, tabIndex: -1, onkeydown: (event) => onKey(event, n) },
+    button(tile("original", n), () => go({ image: n }), { className: "bare", ariaLabel: `Open ${place(n)}` }),
+    examples("Labelled", images.label[n]), examples("Suggested:", images.suggested[n]),
+    element("div", {}, ...facts, choices(n)));
+}
+
+function showReview(shown) {
+  const page = pageOf(shown);
+  byId("suspects").replaceChildren(...onPage(page).map(suspect));
+  byId("page").textContent = `Page ${page} of ${count(pages)}`;
+  byId("decided").textContent = `${count(decisions.size)} decided`;
+  byId("previous").disabled = page === 1;
+  byId("next").disabled = page === pages;
+  byId("undo").disabled = !steps.length;
+  byId("accept").disabled = !onPage(page).some((n) => images.flagged[n] && !decisions.has(images.id[n]));
+}
+
+function onKey(event, n) {
+  if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("select, input")) return;
+  const position = data.suspects.indexOf(n);
+  const act = {
+    r: () => decide(n, "relabel"), k: () => decide(n, "keep"), d: () => decide(n, "drop"), u: undo,
+    arrowup: () => moveTo(position - 1), arrowdown: () => moveTo(position + 1),
+  }[event.key.toLowerCase()];
+  if (!act) return;
+  event.preventDefault();
+  event.stopPropagation();
+  act();
+}
+
+// With no image chosen yet, a key only chooses the first open one: nothing is decided unseen.
+function onKeyElsewhere(event) {
+  const { top, bottom } = byId("review").getBoundingClientRect();
+  const typing = event.ctrlKey || event.metaKey || event.target.matches("select, input");
+  if (typing || byId("detail").open || top > innerHeight || bottom < 0) return;
+  if (event.key.toLowerCase() === "u") undo();
+  else if (/^[rkd]$/i.test(event.key)) focusOn(onPage(pageOf(view)).find((n) => !decisions.has(images.id[n])));
+}
+
+function save() {
+  const [header, ...earlier] = data.corrections;
+  const kept = earlier.filter(([id]) => !decisions.has(id.toLowerCase()));
+  const fresh = [...decisions].map(([id, [action, label]]) => {
+    const notes = earlier.find(([other]) => other.toLowerCase() === id)?.slice(3) ?? header.slice(3).fill("");
+    return [id, action, data.classCells[label] ?? "", ...notes];
+  });
+  const quoted = (cell) => (/[",;\r\n]/.test(cell) ? `"${cell.replaceAll('"', '""')}"` : cell);
+  const text = [header, ...kept, ...fresh].map((row) => `${row.map(asText).map(quoted).join(",")}\n`).join("");
+  // Excel takes a file for UTF-8 only if it starts with this mark.
+  const mark = /[^\0-\x7f]/.test(text) ? "\ufeff" : "";
+  const href = URL.createObjectURL(new Blob([mark + text], { type: "text/csv" }));
+  element("a", { href, download: "corrections.csv" }).click();
+}

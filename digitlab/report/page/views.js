@@ -1,0 +1,113 @@
+// The confusion matrix, the gallery, the list of mistakes, and one image in detail.
+const PAIRS = 6;
+const MISTAKES_AT_A_TIME = 25;
+const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
+let mistakesShown = MISTAKES_AT_A_TIME;
+
+function chooseCell(label, predicted) {
+  go({ cell: `${label}-${predicted}` });
+  byId("cell-images").firstElementChild?.scrollIntoView({ block: "nearest" });
+}
+
+function showConfusion({ split, cell }) {
+  const counts = data.confusion[split];
+  const mistakes = counts
+    .flatMap((row, label) => row.map((size, predicted) => ({ label, predicted, size })))
+    .filter(({ label, predicted, size }) => size && label !== predicted)
+    .sort((a, b) => b.size - a.size);
+  let [label, predicted] = cell.split("-").map(Number);
+  if (counts[label]?.[predicted] === undefined) ({ label, predicted } = mistakes[0] ?? { label: 0, predicted: 0 });
+
+  const hadFocus = byId("matrix").contains(document.activeElement);
+  const entry = (size, row, column) => {
+    const chosen = row === label && column === predicted;
+    const properties = { id: `cell-${row}-${column}`, title: pair(row, column), tabIndex: chosen ? 0 : -1 };
+    const node = element("td", { className: row === column ? "right" : size ? "" : "none" },
+      button(size, () => chooseCell(row, column), { ...properties, ariaPressed: chosen }));
+    if (size && row !== column) node.style.background = `rgb(240 130 30 / ${0.1 + (0.6 * size) / mistakes[0].size})`;
+    return node;
+  };
+  byId("matrix").replaceChildren(
+    element("tr", {}, element("td", {}), ...classes.map((name) => element("th", { scope: "col" }, name))),
+    ...counts.map((sizes, row) => element("tr", {}, element("th", { scope: "row" }, classes[row]),
+      ...sizes.map((size, column) => entry(size, row, column)))),
+  );
+  if (hadFocus) byId(`cell-${label}-${predicted}`).focus({ preventScroll: true });
+  byId("pairs").replaceChildren(...mistakes.slice(0, PAIRS).map((each) => element("li", {},
+    button(`${pair(each.label, each.predicted)} (×${each.size})`, () => chooseCell(each.label, each.predicted), { className: "link" }))));
+
+  const size = counts[label][predicted];
+  const shown = data.cells.filter((n) =>
+    data.splits[images.split[n]] === split && images.label[n] === label && images.predicted[n] === predicted);
+  const part = shown.length < size ? `, of which the worst ${shown.length} are shown` : "";
+  byId("cell-title").textContent = `${pair(label, predicted)}: ${count(size)} ${split} image${size === 1 ? "" : "s"}${part}`;
+  byId("cell-images").replaceChildren(...shown.map(card));
+}
+
+function moveInMatrix(event) {
+  if (!ARROWS[event.key] || !event.target.id) return;
+  const [row, column] = event.target.id.split("-").slice(1).map((at, axis) => Number(at) + ARROWS[event.key][axis]);
+  byId(`cell-${row}-${column}`)?.focus();
+  event.preventDefault();
+}
+
+function showGallery({ split, class: chosen }) {
+  const labels = classes[chosen] === undefined ? [...classes.keys()] : [Number(chosen)];
+  const group = (title, numbers) =>
+    element("div", {}, element("h4", {}, title), cards(labels.length > 1 ? numbers.slice(0, 4) : numbers));
+  byId("gallery-images").replaceChildren(...labels.flatMap((label) => [
+    element("h3", {}, `Class ${classes[label]}`),
+    element("div", { className: "beside" },
+      group("Hardest", data.hardest[split][label]), group("Most ideal", data.ideal[split][label])),
+  ]));
+}
+
+const MISTAKE_COLUMNS = ["split", "index", "id", "label", "answer", "error", ...(images.file ? ["file"] : [])];
+const mistakeCells = (n) => [
+  data.splits[images.split[n]], images.index[n], images.id[n], classes[images.label[n]],
+  classes[images.predicted[n]], images.error[n].toFixed(4), ...(images.file ? [images.file[n]] : []),
+];
+
+function filteredMistakes(filter) {
+  const terms = filter.toLowerCase().split(",").map((term) => term.trim()).filter(Boolean);
+  return data.mistakes.filter((n) => {
+    const text = `${place(n)}\n${pair(images.label[n], images.predicted[n])}\n${images.id[n]}\n${images.file?.[n] ?? ""}`;
+    return terms.every((term) => text.toLowerCase().includes(term));
+  });
+}
+
+function showMistakes({ filter }) {
+  const found = filteredMistakes(filter);
+  const opener = (n) => button(n < sprites.original.count ? tile("original", n) : "open", () => go({ image: n }),
+    { className: "bare", ariaLabel: `Open ${place(n)}` });
+  const row = (tag, cells) => element("tr", {}, ...cells.map((cell) => element(tag, {}, cell)));
+  byId("mistake-list").replaceChildren(row("th", ["", ...MISTAKE_COLUMNS]),
+    ...found.slice(0, mistakesShown).map((n) => row("td", [opener(n), ...mistakeCells(n)])));
+  byId("copy").textContent = `Copy ${count(found.length)} rows`;
+  byId("more").hidden = found.length <= mistakesShown;
+}
+
+// An apostrophe keeps a spreadsheet from running text as a formula.
+const asText = (cell) => String(cell).replace(/^[=+\-@\t\r]/, "'$&");
+
+async function copyMistakes() {
+  const rows = [MISTAKE_COLUMNS, ...filteredMistakes(view.filter).map(mistakeCells)];
+  const text = rows.map((cells) => cells.map((cell) => asText(cell).replace(/[\t\r\n"]/g, " ")).join("\t"));
+  await navigator.clipboard.writeText(text.join("\n"));
+  byId("copy").textContent = "Copied";
+}
+
+function showDetail({ image }) {
+  if (images.id[image] === undefined) return byId("detail").close();
+  const n = Number(image);
+  const part = (title, ...content) => element("div", {}, element("h4", {}, title), ...content);
+  const why = n < sprites.saliency.count
+    ? [tile("saliency", n), element("p", {}, "Blue ink spoke for the answer, and orange for the runner-up.")]
+    : [`Only ${count(sprites.saliency.count)} of this page's images have this.`];
+  byId("detail-content").replaceChildren(
+    element("div", { className: "beside" }, part("The image", card(n)), part("What decided it", ...why),
+      ...(images.twin[n] >= 0 ? [part("Its twin", card(images.twin[n]))] : [])),
+    choices(n),
+  );
+  if (!byId("detail").open) byId("detail").showModal();
+}

@@ -1,0 +1,68 @@
+"""Starting from a trained model, as `train.start_from` asks."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from digitlab.model.file import Model
+from digitlab.model.network import Shape, random_weights
+from digitlab.network.layers import Matrix
+from digitlab.settings.params import Train
+from digitlab.support.errors import DigitlabError, listed
+from digitlab.support.splits import Splits
+
+OTHER_FRAMING = 0.15  # the difference in the share of an image that its writing spans
+
+
+def starting_weights(params: Train, splits: Splits) -> list[Matrix] | None:
+    """The model's weights, with an output for each of this source's classes."""
+    if params.start_from == "none":
+        return None
+    model = Model.load(Path(params.start_from))
+    _refuse_contradictions(model, params, splits)
+    new = [name for name in splits.classes if name not in model.classes]
+    if new and not params.epochs:
+        raise DigitlabError(
+            f"{params.start_from} has no class {listed(new)}, so it must be trained: "
+            f"raise train.epochs from 0. Its classes are {listed(model.classes, 12)}."
+        )
+
+    *lower, top = model.network.weights
+    shape = Shape(len(top) - 1, len(splits.classes))
+    [outputs] = random_weights([shape], True, np.random.default_rng(params.seed))
+    for number, name in enumerate(splits.classes):
+        if name in model.classes:
+            outputs[:, number] = top[:, model.classes.index(name)]
+
+    if new:
+        print(f"These classes start with fresh outputs: {listed(new)}.", file=sys.stderr)
+    if unused := [name for name in model.classes if name not in splits.classes]:
+        print(f"This source lacks {listed(unused)}, so those are never answered.", file=sys.stderr)
+    ours, theirs = (f["box"] / max(f["height"], f["width"]) for f in (splits.form, model.form))
+    if abs(ours - theirs) > OTHER_FRAMING:
+        print(
+            f"Writing spans {ours:.0%} of these images and {theirs:.0%} of the model's, "
+            "so it will need more training.",
+            file=sys.stderr,
+        )
+    return [*lower, outputs]
+
+
+def _refuse_contradictions(model: Model, params: Train, splits: Splits) -> None:
+    network = model.network
+    hidden = [shape.units for shape in network.shapes[network.convolutions.count("c") : -1]]
+    pairs = {
+        "preprocess.size": (splits.inputs.shape[1], network.size),
+        "preprocess.threshold": (splits.threshold or "none", model.threshold or "none"),
+        "train.convolutions": (params.convolutions, network.convolutions),
+        "train.hidden": (str(params.hidden), "-".join(map(str, hidden)) or "none"),
+        "train.activation": (params.activation, network.activation),
+        "train.loss": (params.loss, "cross_entropy" if network.softmax else "squared_error"),
+    }
+    if wrong := [
+        f"{key}: {theirs} (not {ours})" for key, (ours, theirs) in pairs.items() if ours != theirs
+    ]:
+        raise DigitlabError(
+            f"train.start_from is {params.start_from}, which needs {', '.join(wrong)}."
+        )
