@@ -123,7 +123,7 @@ def test_two_real_experiments(project, finished):
     assert Image.open(project.root / "out/change.png").height > 500
 
     project.set("train", epochs=11)
-    assert "stale (train)" in project.run("digitlab", "compare", fails=True).stderr
+    assert "stale (train, validate)" in project.run("digitlab", "compare", fails=True).stderr
     project.run("git", "tag", "short")
     message = project.run("digitlab", "compare", "short", "HEAD", fails=True).stderr
     assert all(word in message for word in ("ambiguous", "experiment", "tag"))

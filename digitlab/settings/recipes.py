@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+from ruamel.yaml.scalarstring import DoubleQuotedScalarString
+
 from digitlab.support.errors import DigitlabError
 from digitlab.support.yaml import parse_yaml, write_yaml
 
@@ -144,4 +146,6 @@ def write_params(path: Path, sections: Sections) -> None:
         for key in set(section) - set(values):
             del section[key]
         section.update(values)
+        if isinstance(section.get("hidden"), str):  # so that an edit to 1024-64-32 makes no date
+            section["hidden"] = DoubleQuotedScalarString(section["hidden"])
     write_yaml(path, params)
