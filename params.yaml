@@ -14,8 +14,10 @@ preprocess:
 train:
   seed: 0
   compiled: true             # false runs digitlab/network as plain Python, to print and debug
-  start_from: none           # or a model to train further, such as models/mnist.npz
-  convolutions: none         # or layers such as 24c5s2-48c3: channels, window and stride
+  # A model to train further, such as models/mnist.npz:
+  start_from: none
+  # Layers such as 24c5s2-48c3, each with its channels, window and stride:
+  convolutions: none
   hidden: "19-19"            # units per hidden layer; unquoted, YAML takes 1024-64-32 for a date
   activation: sigmoid        # sigmoid, tanh or relu
   init: uniform              # uniform (within 1 of zero), or scaled to the layer's size

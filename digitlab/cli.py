@@ -29,6 +29,13 @@ def parser() -> ArgumentParser:
     add("--model", type=Path, metavar="FILE", help="default: the project's, or the shipped one")
     add("--json", action="store_true", dest="as_json", help="print JSON instead of a table")
     add("--picture", type=Path, metavar="PNG", help="save what the network saw")
+    add(
+        "--csv", type=Path, metavar="FILE", help="read a table or array, and save each row's answer"
+    )
+
+    add = command("export", "save a model for other programs").add_argument
+    add("path", type=Path, metavar="FILE.onnx")
+    add("--model", type=Path, metavar="FILE", help="default: the project's, or the shipped one")
 
     compare = command("compare", "compare two runs, image by image")
     add = compare.add_argument

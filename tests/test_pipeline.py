@@ -75,9 +75,7 @@ def test_full_mnist_gives_the_samples_scores(project, finished, test_data):
     project.set("data", source=str(test_data.resolve() / "mnist"))
     project.repro("validate")
     ours, theirs = project.scores, finished.scores
-    assert (
-        ours["train"].pop("receipts")[1:] == theirs["train"].pop("receipts")[1:]
-    )  # but the source
+    assert ours["train"].pop("receipts")[1:] == theirs["train"].pop("receipts")[1:]
     assert ours == theirs
     assert project.rows("data/predictions.csv") == finished.rows("data/predictions.csv")
 

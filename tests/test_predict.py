@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -156,3 +157,19 @@ def test_the_quick_stand_ins_agree_with_numpy():
 def test_a_bold_digit_is_not_blank(model, test_data):
     answers = predict_all(sorted((test_data / "failing").glob("1-*.png")), model)
     assert [getattr(answer, "predicted", answer) for answer in answers] == ["1", "1"]
+
+
+def test_a_tables_rows_are_read_on_the_scale_of_the_models_source(model, sample, tmp_path):
+    images, here = sample.images[:200], Project(tmp_path)
+    levels = {"low": -1, "high": 1, "dark": True, "transposed": True}
+    replace(model, form=model.form | {"levels": levels}).save(tmp_path / "odd.npz")
+    np.savetxt(tmp_path / "plain.csv", images.reshape(200, -1), "%d", ",")
+    np.savetxt(tmp_path / "odd.txt", 1 - images.swapaxes(1, 2).reshape(200, -1) / 127.5, "%.4f")
+    for arguments in ["plain.csv"], ["odd.txt", "--model", "odd.npz"]:
+        here.run("digitlab", "predict", *arguments, "--csv", "answers.csv")
+        answers = [(int(row["ImageId"]), int(row["Label"])) for row in here.rows("answers.csv")]
+        assert answers == list(enumerate(model.network.scores(images).argmax(axis=1), start=1))
+    assert (
+        "scale" in here.run("digitlab", "predict", "odd.txt", "--csv", "a.csv", fails=True).stderr
+    )
+    assert "--csv" in here.run("digitlab", "predict", "plain.csv", fails=True).stderr

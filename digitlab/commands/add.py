@@ -63,9 +63,8 @@ def run(path: Path, name: str | None) -> None:
         print("Next:  dvc repro")
     except DigitlabError:
         digits = dataset.form["handwriting"] and set(dataset.classes) <= set("0123456789")
-        print(
-            f"Next:  digitlab recipe {'adapt' if digits and dataset.files else 'fast'} && dvc repro"
-        )
+        recipe = "adapt" if digits and dataset.files else "fast"
+        print(f"Next:  digitlab recipe {recipe} && dvc repro")
     sys.stdout.flush()
     warn_if_dvc_manages(path, root)
 

@@ -5,21 +5,34 @@ import shlex
 import sys
 from pathlib import Path
 
+import numpy as np
+
 from digitlab.commands.output import plain, saving, table
 from digitlab.model.file import Model, default_model, shipped_model
 from digitlab.pictures.suffixes import is_picture
 from digitlab.predict import Prediction, predict_all
 from digitlab.report.sheets import Card, draw_sheet, in_rows, name_of
 from digitlab.sources.listing import contents
+from digitlab.splits.shrinking import shrink
 from digitlab.support.errors import DigitlabError
+from digitlab.support.spreadsheet import as_text, write_csv
 
 SHOWN_SCORES = 3
 WEAK = 0.9  # a test accuracy, such as the article's
 
 
-def run(paths: list[Path], model: Path | None, as_json: bool, picture: Path | None) -> None:
+def run(
+    paths: list[Path], model: Path | None, as_json: bool, picture: Path | None, csv: Path | None
+) -> None:
     model = model or default_model()
     loaded = Model.load(model)
+    if csv:
+        if len(paths) > 1 or as_json or picture or csv.resolve() == paths[0].resolve():
+            raise DigitlabError("--csv takes one table to read, a new file to write, and no more.")
+        _answer_rows(paths[0], loaded, csv)
+        print(_about(loaded, model))
+        return
+
     files, problems = [], []
     for path in paths:
         found = [path / p for p in contents(path) if is_picture(p)] if path.is_dir() else [path]
@@ -43,8 +56,20 @@ def run(paths: list[Path], model: Path | None, as_json: bool, picture: Path | No
             draw_sheet(
                 draft, "Each picture as prepared, beside what the network saw", in_rows(cards)
             )
+    if any("is not a picture" in problem for problem in problems):
+        problems.append("for a table or an array of images, add --csv FILE")
     if problems:
         sys.exit("\n".join(f"error: {plain(problem)}" for problem in problems))
+
+
+def _answer_rows(path: Path, model: Model, csv: Path) -> None:
+    from digitlab.sources.rows import read_rows  # slow to import
+
+    inputs = shrink(read_rows(path, model.form), model.network.size, model.threshold)
+    answers = as_text(model.classes)[model.network.scores(inputs).argmax(axis=1)]
+    with saving(csv, ".csv") as draft:
+        write_csv(draft, {"ImageId": np.arange(len(answers)) + 1, "Label": answers})
+    print(plain(f"Wrote {len(answers):,} answers to {csv}."))
 
 
 def _about(model: Model, path: Path) -> str:

@@ -12,7 +12,7 @@ from digitlab.support.history import History
 from digitlab.support.spreadsheet import as_text
 
 # An answer is sure from this share of what the surest tenth of that class's answers get.
-SURE, SUREST = 0.8, 0.9
+SURE, SUREST = 0.78, 0.9
 # The label's low score says more than a rival's high one, or than their being often mixed up.
 RIVAL_WEIGHT, PAIR_WEIGHT, RAREST_PAIR = 0.3, 0.25, 0.001
 MOST_OWN_ERROR = 0.12  # a network that errs more than this takes its own mistakes for the labels'

@@ -101,13 +101,14 @@ def label_arrays(tables: list[Table], about: About, notes: list[str]) -> list[Pa
 
 
 def _divided(part: Part, table: Table, about: About) -> list[Part]:
-    if split_column(table) is None or part.pictures:
+    if split_column(table) is None:
         return [part]
-    roles = roles_of_rows(table, about)
-    return [
-        Part(role, part.name, part.images[roles == role], part.labels[roles == role])
-        for role in dict.fromkeys(roles)
-    ]
+    roles, parts = roles_of_rows(table, about), []
+    for role in dict.fromkeys(roles):
+        rows = np.flatnonzero(roles == role)
+        images = [part.pictures[row] for row in rows] if part.pictures else part.images[rows]
+        parts.append(Part(role, part.name, images, part.labels[rows]))
+    return parts
 
 
 def unpack(
@@ -214,7 +215,8 @@ def _merged(parts: list[Part], about: About) -> list[Part]:
     kept: list[Part] = []
     for part in parts:
         rivals = [each for each in kept if each.role == part.role]
-        if any(not part.pictures and np.array_equal(each.images, part.images) for each in rivals):
+        twins = (each for each in rivals if np.array_equal(each.labels, part.labels))
+        if not part.pictures and any(np.array_equal(each.images, part.images) for each in twins):
             continue
         for rival in [] if about.parts else rivals:
             stems, numbered = ({_stem(e.name, n) for e in (rival, part)} for n in (False, True))

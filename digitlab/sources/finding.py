@@ -59,19 +59,12 @@ def find_parts(
             raise
         _check_class_folders(parts, files, folders)
         return parts
-    if (
-        len({file.path.parent for file in pictures}) > 1
-        and len(pictures) > PREVIEWS
-        and not about.parts
-    ):
-        raise unclear_parts(
-            "the source has both arrays and pictures", [*arrays, str(pictures[0].path)]
-        )
-    notes += (
-        [f"These pictures are left out: {listed([f.path for f in pictures], 3)}."]
-        if pictures
-        else []
-    )
+    in_folders = len({file.path.parent for file in pictures}) > 1
+    if in_folders and len(pictures) > PREVIEWS and not about.parts:
+        names = [*arrays, str(pictures[0].path)]
+        raise unclear_parts("the source has both arrays and pictures", names)
+    if pictures:
+        notes.append(f"These pictures are left out: {listed([f.path for f in pictures], 3)}.")
     return label_arrays(tables, about, notes)
 
 

@@ -18,6 +18,6 @@ class History(Stored):
     last_labels: NDArray[np.int64]  # the last few images that were shown...
     last_costs: NDArray[np.float32]  # ...and what each of them cost
     images_shown: int
-    # (training images, classes): the scores that each got when shown, averaged over the epochs up
-    # to the best on validation, or until the network began to learn them by heart.
+    # (training images, classes): the scores that each got when shown, averaged over the epochs
+    # until the network began to learn them by heart.
     early_scores: NDArray[np.float32]

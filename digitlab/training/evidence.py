@@ -8,20 +8,16 @@ MEMORISING = 0.6  # an epoch's error under this share of the validation error is
 
 
 class Evidence:
-    """Scores averaged over the epochs up to the best on validation, or until memorising began."""
+    """Each training image's scores, averaged over the epochs until memorising began."""
 
     def __init__(self, images: int, classes: int) -> None:
-        self.mean = np.zeros((images, classes), np.float32)
-        self.scores = self.mean.copy()
-        self.epochs, self.lowest_error = 0, np.inf
+        self.scores = np.zeros((images, classes), np.float32)
+        self.epochs, self.memorising = 0, False
 
     def add(self, epoch: Epoch, labels: Integers, validation_error: float) -> None:
         self.epochs += 1
-        # Each epoch's weight is its number, since the network knows little at first.
-        self.mean[epoch.images] += (epoch.scores - self.mean[epoch.images]) * (
-            2 / (self.epochs + 1)
-        )
         error = np.mean(epoch.scores.argmax(axis=1) != labels)
-        memorising = self.epochs > 1 and error < MEMORISING * validation_error
-        if validation_error < self.lowest_error and not memorising:
-            self.lowest_error, self.scores = validation_error, self.mean.copy()
+        self.memorising |= bool(self.epochs > 1 and error < MEMORISING * validation_error)
+        if not self.memorising:  # an epoch's weight is its number: the first ones know little
+            change = epoch.scores - self.scores[epoch.images]
+            self.scores[epoch.images] += change * (2 / (self.epochs + 1))

@@ -1,0 +1,17 @@
+"""`digitlab export`"""
+
+from pathlib import Path
+
+from digitlab.commands.output import plain, saving
+from digitlab.model.file import Model, default_model
+from digitlab.support.errors import needing_extra
+
+
+def run(path: Path, model: Path | None) -> None:
+    with needing_extra("onnx"):
+        from digitlab.model.export import to_onnx
+
+    model = model or default_model()
+    with saving(path, ".onnx") as draft:
+        draft.write_bytes(to_onnx(Model.load(model)).SerializeToString())
+    print(plain(f"Wrote {model} to {path}. It takes images in the source's form, and not photos."))

@@ -1,0 +1,37 @@
+import json
+
+import numpy as np
+import pytest
+from onnxruntime import InferenceSession
+
+from digitlab.model.export import to_onnx
+from digitlab.model.file import Model, shipped_model
+from digitlab.model.network import Network, random_weights, shapes_of
+from digitlab.splits.shrinking import shrink
+from tests.helpers import ROOT, Project
+
+
+def require_same_scores(session, model, images):
+    ours = model.network.scores(shrink(images, model.network.size, model.threshold))
+    [theirs] = session.run(["scores"], {"images": images})
+    assert np.abs(ours - theirs).max() < 1e-5
+    assert json.loads(session.get_modelmeta().custom_metadata_map["classes"]) == model.classes
+
+
+@pytest.mark.parametrize("path", [shipped_model(), ROOT / "tests/data/model-format-1.npz"])
+def test_the_command(path, sample, tmp_path):
+    Project(tmp_path).run("digitlab", "export", "model.onnx", "--model", path)
+    session = InferenceSession(tmp_path / "model.onnx")
+    require_same_scores(session, Model.load(path), sample.images[:300])
+
+
+@pytest.mark.parametrize("activation", ["sigmoid", "tanh", "relu", "linear"])
+def test_odd_shapes_and_the_clipped_sigmoid(sample, activation):
+    shapes = shapes_of(11, "3c4s2-5c1", [7, 10])
+    weights = random_weights(shapes, True, np.random.default_rng(0))
+    weights[-1][-1, :2] = -15, 15
+    network = Network(weights, activation, False, 11, "3c4s2-5c1")
+    model = Model(network, sample.classes, sample.form, None, 0, 0)
+    require_same_scores(
+        InferenceSession(to_onnx(model).SerializeToString()), model, sample.images[:50]
+    )
