@@ -90,12 +90,12 @@ def tenfold():
 
 
 def measured(project, *command):
-    """The median time of three runs, and the peak memory."""
+    """The time and the peak memory of one run."""
     # A process counts its parent's peak as its own, so a small one stands between us and it.
     peak = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True); "
     peak += "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
-    kilobytes = int(run(sys.executable, "-c", peak, *command, cwd=project)[1].split()[-1])
-    seconds = median(run(*command, cwd=project)[0] for _ in range(3))
+    seconds, output = run(sys.executable, "-c", peak, *command, cwd=project)
+    kilobytes = int(output.split()[-1])
     return f"{seconds:.2f} s, {kilobytes // 1000} MB"
 
 
@@ -107,13 +107,13 @@ def scale():
         commands[f"digitlab {arguments[0]}"] = ["digitlab", *arguments]
     cells = []
     for source in columns.values():
-        project = finish(new_project(source, FAST))
-        seconds = run("dvc", "repro", "--force", cwd=project)[0]
-        run("dvc", "exp", "run", "-S", "train.seed=1", cwd=project)
+        project, start = new_project(source, FAST), perf_counter()
+        finish(project)
+        seconds = perf_counter() - start
         size = (project / "plots/report.html").stat().st_size
         cells.append([measured(project, *command) for command in commands.values()])
         cells[-1] += [f"{seconds:.1f} s", f"{size / 1e6:.1f} MB"]
-    names = [*(f"`{name}`" for name in commands), "`dvc repro -f`", "Size of the report"]
+    names = [*(f"`{name}`" for name in commands), "The first `dvc repro`", "Size of the report"]
     show("The fast recipe at three sizes", ["", *columns], zip(names, *cells, strict=True))
 
 
@@ -158,6 +158,6 @@ def inputs():
         "`digitlab predict`, 1,000 scans of 100 x 140": predicting(small),
         "`digitlab init`": new_project,
     }
-    rounds = [[timed(work) for work in works.values()] for _ in range(5)]
+    rounds = [[timed(work) for work in works.values()] for _ in range(3)]
     rows = zip(works, map(spread, zip(*rounds, strict=True)), strict=True)
     show("Users' files", ["", "Time"], rows)
