@@ -11,7 +11,7 @@ from benchmarks.pictures import KINDS, save
 from digitlab.model.file import Model, shipped_model
 from digitlab.predict import predict_all
 
-COUNT = 300
+COUNT = 100
 
 
 def handwriting():

@@ -52,7 +52,7 @@ def _read(run: Run, path: str) -> io.BytesIO:
 
 def _require_fresh(run: Run) -> None:
     if stale := json.loads(dvc(run.root, "status", "--json", "--with-deps", "validate")):
-        stages = ", ".join(stale)
+        stages = ", ".join(sorted(stale))
         raise DigitlabError(f"the workspace's results are stale ({stages}). Run `dvc repro` first.")
     if run.flaw:
         raise DigitlabError(f"in the workspace, {run.flaw}. Run `dvc repro --force` first.")
