@@ -89,7 +89,8 @@ def test_a_closed_pipe_is_no_error(finished):
     assert done.stderr == b""
 
 
-def test_writers_with_one_process_number_keep_their_own_drafts(tmp_path):
+def test_writers_keep_their_own_drafts_and_clear_abandoned_ones(tmp_path):
+    (tmp_path / ".digitlab-killed-at-once.partial").mkdir()
     with staged(tmp_path) as first:
         (first / "a").touch()
         with staged(tmp_path) as second:

@@ -32,23 +32,29 @@ def user_cache(purpose: str) -> Path:
 def staged(folder: Path) -> Iterator[Path]:
     """Lend an empty stand-in for `folder`, whose entries move there if the block succeeds."""
     folder.mkdir(parents=True, exist_ok=True)
-    # A draft is made only once its lock is held, so a draft with a free lock has lost its writer.
-    for abandoned in folder.glob(".digitlab-*.partial/draft"):
-        with suppress(LockError, OSError):
-            LockFile(abandoned.with_name("lock")).close()
-            shutil.rmtree(abandoned.parent)
+    for other in folder.glob(".digitlab-*.partial"):  # one with a free lock has lost its writer
+        with suppress(LockError, OSError), closing(LockFile(other / "lock")):
+            shutil.rmtree(other)
 
-    holder = Path(mkdtemp(".partial", ".digitlab-", folder))
+    draft, lock = _new_draft(folder)
     try:
-        with closing(LockFile(holder / "lock")):
-            (draft := holder / "draft").mkdir()
+        with closing(lock):
             yield draft
             for entry in draft.iterdir():
                 if entry.is_dir():
                     shutil.rmtree(folder / entry.name, ignore_errors=True)
                 entry.replace(folder / entry.name)
     finally:
-        shutil.rmtree(holder, ignore_errors=True)
+        shutil.rmtree(draft.parent, ignore_errors=True)
+
+
+def _new_draft(folder: Path) -> tuple[Path, Any]:
+    while True:  # another writer may clear it away before its lock is held
+        holder = Path(mkdtemp(".partial", ".digitlab-", folder))
+        with suppress(LockError, FileNotFoundError):
+            lock = LockFile(holder / "lock")
+            (holder / "draft").mkdir()
+            return holder / "draft", lock
 
 
 def write_json(path: Path, value: Any) -> None:
