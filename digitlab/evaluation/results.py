@@ -120,16 +120,22 @@ class Results:
 
     def table(self) -> dict[str, Any]:
         """The columns of data/predictions.csv."""
-        splits, names = self.splits, as_text(self.splits.classes)
+        return self.per_image(
+            predicted=as_text(self.splits.classes)[self.predicted],
+            error=self.errors,
+            label_score=self.label_scores,
+            predicted_score=self.scores.max(axis=1),
+        )
+
+    def per_image(self, **columns: Any) -> dict[str, Any]:
+        """These columns, between those that say which image each row is about."""
+        splits = self.splits
         return {
             "split": splits.names,
             "index": splits.indices,
             "id": spell(splits.ids),
-            "label": names[splits.labels],
-            "predicted": names[self.predicted],
-            "error": self.errors,
-            "label_score": self.label_scores,
-            "predicted_score": self.scores.max(axis=1),
+            "label": as_text(splits.classes)[splits.labels],
+            **columns,
         } | ({"file": as_text(splits.files)} if splits.files else {})
 
 

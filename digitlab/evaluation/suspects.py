@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from digitlab.evaluation.results import Results
-from digitlab.support.dataset import spell
 from digitlab.support.history import History
 from digitlab.support.spreadsheet import as_text
 
@@ -39,16 +38,11 @@ class Suspects:
 
     def table(self, results: Results) -> dict[str, Any]:
         """The columns of data/suspects.csv."""
-        splits, names = results.splits, as_text(results.splits.classes)
-        columns = {
-            "split": splits.names,
-            "index": splits.indices,
-            "id": spell(splits.ids),
-            "label": names[splits.labels],
-            "suggested": names[self.suggested],
-            "score": self.scores,
-            "flagged": np.array(["false", "true"], object)[self.flagged.astype(int)],
-        } | ({"file": as_text(splits.files)} if splits.files else {})
+        columns = results.per_image(
+            suggested=as_text(results.splits.classes)[self.suggested],
+            score=self.scores,
+            flagged=np.array(["false", "true"], object)[self.flagged.astype(int)],
+        )
         return {name: column[self.order] for name, column in columns.items()}
 
 
