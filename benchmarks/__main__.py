@@ -19,8 +19,8 @@ BENCHMARKS = [
     *(training.training, training.shapes, scoring.scoring),
     *(whole_stage.fast, whole_stage.good, whole_stage.best),
     *(accuracy.recipes, accuracy.ladder, accuracy.fashion, labels.labels, labels.clean_labels),
-    *(handwriting.handwriting, pipeline.overhead, pipeline.scale, pipeline.inputs),
-    pipeline.adding,
+    *(handwriting.handwriting, handwriting.tesseract, handwriting.predicting),
+    *(pipeline.overhead, pipeline.scale, pipeline.adding),
     adapting.adapting,
     readers.readers,
 ]

@@ -67,11 +67,11 @@ def accuracy(network, examples):
     return network.accuracy(*examples, choose_engine(True))
 
 
-def run(*command, cwd=ROOT):
+def run(*command, cwd=ROOT, check=True):
     """The seconds that a command takes, and what it prints."""
     start = perf_counter()
     done = subprocess.run([*map(str, command)], cwd=cwd, capture_output=True, text=True)
-    if done.returncode:
+    if done.returncode and check:
         sys.exit(f"{command} failed:\n{done.stdout}{done.stderr}")
     return perf_counter() - start, done.stdout
 

@@ -9,24 +9,10 @@ import numpy as np
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
+from digitlab.synthetic.glyphs import centre_line
+
 BLACK, WHITE, BLUE, GREEN = (15, 15, 20), (255, 255, 255), (35, 55, 160), (34, 177, 76)
 JPEG, PNG = {"format": "JPEG", "quality": 80}, {"format": "PNG"}
-
-
-def centre_line(mask):
-    """Zhang and Suen's thinning: peel pixels off in turns until a line is left."""
-    ring = [(0, 1), (0, 2), (1, 2), (2, 2), (2, 1), (2, 0), (1, 0), (0, 0)]
-    height, width = mask.shape
-    while True:
-        before = mask.sum()
-        for triples in ((0, 2, 4), (2, 4, 6)), ((0, 2, 6), (0, 4, 6)):
-            padded = np.pad(mask, 1)
-            near = np.array([padded[y : y + height, x : x + width] for y, x in ring])
-            rises, count = (~near & np.roll(near, -1, axis=0)).sum(axis=0), near.sum(axis=0)
-            free = ~near[list(triples[0])].all(axis=0) & ~near[list(triples[1])].all(axis=0)
-            mask = mask & ~(free & (rises == 1) & (count >= 2) & (count <= 6))
-        if mask.sum() == before:
-            return mask
 
 
 def write(digit, rng, size, share, pen=None, stray=0.3):

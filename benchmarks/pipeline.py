@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.common import SOURCES, changed, dataset, new_project, run, scratch, show, spread
-from benchmarks.pictures import KINDS, save
+from benchmarks.pictures import save
 from digitlab.settings.recipes import FAST
 
 STAGES = ("download", "decode", "preprocess", "train", "validate", "analyze")
@@ -130,34 +130,3 @@ def adding():
     )
     row = [f"{each:.1f} s" for each in (seconds, packing, decoding)] + [f"{seconds / decoding:.2f}"]
     show("20,000 pictures", ["`digitlab add`", "`download`", "`decode`", "add / decode"], [row])
-
-
-def inputs():
-    data, project = dataset("MNIST"), finish(new_project(recipe=FAST))
-
-    def timed(work):
-        start = perf_counter()
-        work()
-        return perf_counter() - start
-
-    photo, options = KINDS["photo, uneven light"](data.images[0], np.random.default_rng(0))
-    noisy = np.asarray(photo.resize((4000, 3000))) + np.random.default_rng(0).integers(
-        0, 6, (3000, 4000, 3), np.uint8
-    )
-    large, tiny, small = scratch() / "photo.jpg", scratch(), scratch()
-    Image.fromarray(noisy).save(large, **options | {"quality": 92})
-    save("faint 32 x 32 JPEG", data.images[:1000], tiny)
-    save("ballpoint scan with a form's edge", data.images[:1000], small)
-
-    def predicting(path):
-        return lambda: run("digitlab", "predict", path, cwd=project)
-
-    works = {
-        "`digitlab predict`, a 12-megapixel JPEG": predicting(large),
-        "`digitlab predict`, 1,000 pictures of 32 x 32": predicting(tiny),
-        "`digitlab predict`, 1,000 scans of 100 x 140": predicting(small),
-        "`digitlab init`": new_project,
-    }
-    rounds = [[timed(work) for work in works.values()] for _ in range(3)]
-    rows = zip(works, map(spread, zip(*rounds, strict=True)), strict=True)
-    show("Users' files", ["", "Time"], rows)

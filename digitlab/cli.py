@@ -24,13 +24,16 @@ def parser() -> ArgumentParser:
     add("path", type=Path, metavar="PATH", help="a folder, a data file or a manifest")
     add("--name", metavar="NAME", help="the snapshot's name; default: that of PATH")
 
-    add = command("predict", "read pictures of digits").add_argument
+    add = command("predict", "read the digits and numbers in pictures").add_argument
     add("paths", nargs="+", type=Path, metavar="PATH", help="a picture, or a folder of them")
     add("--model", type=Path, metavar="FILE", help="default: the project's, or the shipped one")
     add("--json", action="store_true", dest="as_json", help="print JSON instead of a table")
-    add("--picture", type=Path, metavar="PNG", help="save what the network saw")
+    add("--picture", type=Path, metavar="PNG", help="draw the boxes and answers on the pictures")
     add(
-        "--csv", type=Path, metavar="FILE", help="read a table or array, and save each row's answer"
+        "--csv",
+        type=Path,
+        metavar="FILE",
+        help="save the answers; PATH may then be a table or array",
     )
 
     add = command("export", "save a model for other programs").add_argument

@@ -1,57 +1,96 @@
 """Reading pictures with a trained model.
 
 from digitlab.predict import predict
-print(predict("seven.jpg").predicted)
+print(predict("number.jpg").predicted)
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import os
+from collections.abc import Iterator, Sequence
+from functools import lru_cache, partial
 from pathlib import Path
+from typing import Any, overload
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from digitlab.model.file import Model, default_model
-from digitlab.pictures.batch import map_pictures
-from digitlab.pictures.fitting import fit
-from digitlab.pictures.opening import PictureError, open_picture
-from digitlab.splits.shrinking import shrink
+from digitlab.pictures.arrays import as_images
+from digitlab.pictures.batch import in_chunks
+from digitlab.pictures.opening import Picture, PictureError, Source, open_picture
+from digitlab.reading.reader import Character, Prediction, Reader
+
+__all__ = ["Character", "PictureError", "Prediction", "Reader", "load_model", "predict"]
+
+PathLike = str | os.PathLike[str]
+Single = PathLike | bytes | Image.Image
+ModelLike = Reader | PathLike | None
+PIXELS_AT_ONCE = 2_000_000
 
 
-@dataclass(frozen=True)
-class Prediction:
-    path: Path
-    predicted: str
-    scores: dict[str, float]  # by class name
-    image: NDArray[np.uint8]  # the picture in the form of the training images...
-    input: NDArray[np.uint8]  # ...and what the network saw of that
+def load_model(path: PathLike | None = None) -> Reader:
+    """By default the project's model, or outside a project the one that ships."""
+    file = Path(path or default_model()).absolute()
+    return _loaded(file, file.is_file() and (file.stat().st_mtime_ns, file.stat().st_size))
 
 
-def predict(picture: str | Path, model: str | Path | None = None) -> Prediction:
-    """Read one picture, by default with `default_model()`. A bad one raises `PictureError`."""
-    [answer] = predict_all([Path(picture)], Model.load(Path(model or default_model())))
-    if isinstance(answer, PictureError):
-        raise answer
-    return answer
+@lru_cache(8)
+def _loaded(file: Path, version: object) -> Reader:
+    return Reader(Model.load(file))
 
 
-def predict_all(paths: Sequence[Path], model: Model) -> list[Prediction | PictureError]:
-    """Read many pictures. A bad one gives an error in its place, and does not stop the others."""
-    form = model.form
-    whole = (path.absolute() for path in paths)  # a worker may have started in another folder
-    prepared = map_pictures(lambda path: fit(open_picture(path), form), whole, len(paths))
-    answers: dict[int, Prediction | PictureError] = {
-        number: PictureError(f"{paths[number]}: {error}")
-        for number, error in enumerate(prepared)
-        if isinstance(error, PictureError)
-    }
-    if good := [number for number in range(len(paths)) if number not in answers]:
-        images = np.array([prepared[number] for number in good])
-        inputs = shrink(images, model.network.size, model.threshold)
-        for number, image, seen, scores in zip(
-            good, images, inputs, model.network.scores(inputs), strict=True
-        ):
-            named = dict(zip(model.classes, scores.tolist(), strict=True))
-            best = model.classes[scores.argmax()]
-            answers[number] = Prediction(paths[number], best, named, image, seen)
-    return [answers[number] for number in range(len(paths))]
+@overload
+def predict(picture: Single, model: ModelLike = None) -> Prediction: ...  # type: ignore[overload-overlap]
+@overload
+def predict(picture: NDArray[Any], model: ModelLike = None) -> Prediction | list[Prediction]: ...
+@overload
+def predict(
+    picture: Sequence[Single | NDArray[Any]], model: ModelLike = None
+) -> list[Prediction]: ...
+def predict(picture: Any, model: ModelLike = None) -> Prediction | list[Prediction]:
+    """Read a picture, or a batch of them. One that cannot be opened raises `PictureError`."""
+    reader = model if isinstance(model, Reader) else load_model(model)
+    sources, is_batch = _sources(picture, reader)
+    predictions = []
+    for number, answer in enumerate(predict_all(sources, reader)):
+        if isinstance(answer, PictureError):
+            source = sources[number]
+            name = source if isinstance(source, Path) else f"picture {number}"
+            raise PictureError(f"{name}: {answer}")
+        predictions.append(answer)
+    return predictions if is_batch else predictions[0]
+
+
+def _sources(given: Any, reader: Reader) -> tuple[Sequence[Source], bool]:
+    """The pictures, and whether they came as a batch."""
+    if isinstance(given, str | os.PathLike):
+        return [Path(given)], False
+    if isinstance(given, bytes | bytearray | Image.Image):
+        return [bytes(given) if isinstance(given, bytearray) else given], False
+    if hasattr(given, "__array__"):
+        return as_images(np.asarray(given), reader.model.form)
+    if not isinstance(given, Sequence):
+        raise PictureError(
+            "a picture is a path, bytes, a PIL image or an array, and a batch is a list of those. "
+            f"This is of type {type(given).__name__}."
+        )
+    return [source for each in given for source in _sources(each, reader)[0]], True
+
+
+def predict_all(sources: Sequence[Source], reader: Reader) -> list[Prediction | PictureError]:
+    """A bad picture gives an error in its place, and does not stop the others."""
+    return list(in_chunks(partial(_read, reader), sources, len(sources)))
+
+
+def _read(reader: Reader, sources: list[Source]) -> Iterator[Prediction | PictureError]:
+    waiting: list[Picture | PictureError] = []
+    for number, source in enumerate(sources, 1):
+        try:
+            waiting.append(open_picture(source))
+        except PictureError as error:
+            waiting.append(error)
+        pictures = [each for each in waiting if isinstance(each, Picture)]
+        if number == len(sources) or sum(each.grey.size for each in pictures) > PIXELS_AT_ONCE:
+            answers = iter(reader.read(pictures))
+            yield from (next(answers) if isinstance(each, Picture) else each for each in waiting)
+            waiting = []

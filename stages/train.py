@@ -4,13 +4,13 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from digitlab.model.file import Model
 from digitlab.settings.params import PARAMS, Params
 from digitlab.settings.receipts import write_receipt
 from digitlab.support.errors import exit_on_error
 from digitlab.support.files import staged
 from digitlab.support.splits import Splits
 from digitlab.training.engines import choose_engine
+from digitlab.training.finishing import finished_model
 from digitlab.training.recording import train
 from digitlab.training.starting import starting_weights
 from stages import BETWEEN
@@ -28,9 +28,5 @@ with exit_on_error(), staged(BETWEEN) as between, staged(Path("data")) as data:
         weights = starting_weights(params, splits)
         network, history = train(params, *examples, len(splits.classes), progress, weights)
 
-    # The model carries its test accuracy, so that whoever uses it knows how far to trust it.
-    inputs, labels = splits.examples("test")
-    accuracy = network.accuracy(inputs, labels, choose_engine(params.compiled))
-    model = Model(network, splits.classes, splits.form, splits.threshold, accuracy, len(labels))
-    model.save(data / "model.npz")
+    finished_model(network, splits, choose_engine(params.compiled)).save(data / "model.npz")
     history.save(between / "history")

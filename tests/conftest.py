@@ -1,5 +1,6 @@
 import os
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import pytest
 from hypothesis import settings
 from PIL import Image
 
+from digitlab.model.file import Model, shipped_model
 from digitlab.settings.recipes import SAMPLE
 from digitlab.sources.decode import decode
 from tests.helpers import ROOT, Project
@@ -49,8 +51,21 @@ def test_data():
 
 
 @pytest.fixture(scope="session")
+def forms(test_data, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("forms") / "all"
+    subprocess.run([sys.executable, test_data.parent / "make_forms.py", folder], check=True)
+    (folder / "transposed/source.yaml").write_text("transposed: true")
+    return folder
+
+
+@pytest.fixture(scope="session")
 def sample():
     return decode(ROOT / SAMPLE)
+
+
+@pytest.fixture(scope="session")
+def shipped():
+    return Model.load(shipped_model())
 
 
 @pytest.fixture(scope="session")

@@ -20,7 +20,7 @@ from hypothesis import strategies as st
 from PIL import Image
 from pyarrow import parquet
 
-from digitlab.pictures.fitting import fit
+from digitlab.pictures.single import single_image
 from digitlab.settings.recipes import FAST
 from digitlab.sources.collect import collect
 from digitlab.sources.decode import decode
@@ -62,14 +62,6 @@ READ |= {"train-val-test": (60, 10, 10), "train-valid": (60, 20), "unlabelled-te
 READ |= {"train-valid-test-csv": (200, 50, 50), "kaggle": (280,), "npy-per-class": (90,)}
 REFUSED = {"one-empty-file": r"3/cut\.png", "tiny-class": "these have fewer: 10\\. Add images"}
 REFUSED |= {"mat": "a MATLAB file", "arff": "an ARFF file"}
-
-
-@pytest.fixture(scope="module")
-def forms(test_data, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("forms") / "all"
-    subprocess.run([sys.executable, test_data.parent / "make_forms.py", folder], check=True)
-    (folder / "transposed/source.yaml").write_text("transposed: true")
-    return folder
 
 
 def decoded(source, folder):
@@ -133,7 +125,7 @@ def test_a_dark_table_gives_the_plain_ones_images_and_form(forms):
     assert np.array_equal(dark.images, plain.images)
     assert dark.form["levels"] == plain.form["levels"] | {"dark": True}
     scan = np.float32(255 - plain.images[0].repeat(3, axis=0).repeat(3, axis=1))
-    assert np.array_equal(fit(scan, dark.form), fit(scan, plain.form))
+    assert np.array_equal(single_image(scan, dark.form), single_image(scan, plain.form))
 
 
 class Bomb:

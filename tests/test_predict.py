@@ -1,42 +1,24 @@
+"""The command `predict`, its Python interface, and model files."""
+
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont
 
-from benchmarks.pictures import KINDS, save
+from benchmarks.pages import numbers, page
+from benchmarks.pictures import BLUE
 from digitlab.model.file import Model, shipped_model
-from digitlab.pictures.fitting import fit
-from digitlab.pictures.opening import PictureError, open_picture
-from digitlab.pictures.quick import padded, percentiles
-from digitlab.predict import predict, predict_all
+from digitlab.predict import PictureError, load_model, predict
 from digitlab.settings.recipes import BEST
 from digitlab.sources.decode import decode
 from digitlab.support.errors import DigitlabError
-from digitlab.support.form import MNIST_FORM
 from digitlab.training.engines import choose_engine
-from tests.helpers import ROOT, Project
-
-
-@pytest.fixture(scope="module")
-def model():
-    return Model.load(shipped_model())
-
-
-@pytest.mark.parametrize("kind", KINDS)
-def test_each_kind_of_picture_is_read(model, sample, tmp_path, kind):
-    digits = [np.flatnonzero(sample.labels == label)[3] for label in range(10)]
-    answers = predict_all(save(kind, sample.images[digits], tmp_path), model)
-    assert sum(answer.predicted == str(label) for label, answer in enumerate(answers)) >= 9
-
-
-def test_real_handwriting(model, test_data):
-    paths = sorted((test_data / "handwriting").rglob("*.png"))
-    answers = predict_all(paths, model)
-    assert len(answers) == 110
-    assert sum(answer.predicted == answer.path.name[0] for answer in answers) >= 109
+from tests.helpers import ROOT, Project, write_pictures
 
 
 def test_a_picture_in_the_models_form_gets_validates_answer(finished, sample, tmp_path):
@@ -76,48 +58,94 @@ def test_bad_pictures_are_named_and_do_not_stop_the_others(project, test_picture
     assert (project.root / "saw.png").exists()
 
 
+def test_a_page_in_the_table_the_json_and_the_picture(sample, tmp_path):
+    picture, text = page(sample.images, sample.labels, np.random.default_rng(0), lines=2)
+    ImageDraw.Draw(picture).text((1120, 510), "K", BLUE, ImageFont.load_default(75), "mm")
+    picture.save(tmp_path / "page.png")
+    run = partial(Project(tmp_path).run, "digitlab", "predict", "page.png")
+    [record] = json.loads(run("--json", "--picture", "seen.png").stdout)
+    assert record["predicted"][:-1].strip() == text
+    assert (record["sure"], "scores" in record) == (False, False)
+    assert [each["sure"] for each in record["characters"]] == [True] * 20 + [False]
+
+    seen = Image.open(tmp_path / "seen.png")
+    assert seen.size == picture.size
+    for each in record["characters"]:
+        red, green, _ = seen.getpixel((each["box"][0], each["box"][3] - 5))
+        assert (green > red) == each["sure"]
+    first, second = run().stdout.splitlines()[1:3]
+    assert first.split()[:4] == ["page.png", *text.split()[:2], "yes"]
+    assert " NO " in second
+    assert second.endswith("?")
+
+
+def test_a_folder_of_class_folders_gets_its_own_accuracy(sample, tmp_path):
+    write_pictures(tmp_path / "scans", sample, {"0": 3, "1": 3, "7": 2, "unsorted": 1})
+    Image.new("L", (50, 50), 255).save(tmp_path / "scans/0/empty.png")
+    here = Project(tmp_path)
+    arguments = "scans", "--csv", "answers.csv", "--picture", "all.png"
+    text = here.run("digitlab", "predict", *arguments, fails=True).stdout
+    assert "Accuracy on scans, by its folders' names: 66.7% (6 of 9)" in text
+    assert "1 more are in no folder" in text
+    assert "test images" not in text
+    assert "".join(row["predicted"] for row in here.rows("answers.csv")) == "000111223"
+
+
+def test_every_way_to_give_pictures(sample, test_picture, shipped, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    images = sample.images[sample.for_test][:50]
+    expected = shipped.network.scores(images).argmax(axis=1).astype(str).tolist()
+    first, colour = images[0], np.dstack([255 - images[0].repeat(3, 0).repeat(3, 1)] * 3)
+    files = test_picture, str(test_picture), test_picture.read_bytes(), Image.open(test_picture)
+    singles = *files, first, first / 255, first > 127, first.ravel(), colour, colour / 255
+    assert [predict(each).predicted for each in singles] == ["7"] * len(singles)
+    assert [answer.predicted for answer in predict(singles)] == ["7"] * len(singles)
+    for batch in images, images / 255, images[:, None], images[..., None], images.reshape(50, -1):
+        assert [answer.predicted for answer in predict(batch)] == expected
+    assert predict([]) == []
+    blank = predict(np.zeros((28, 28)))
+    assert (blank.predicted, blank.sure, blank.scores) == ("", False, {})
+
+
 @pytest.mark.parametrize(
-    "kind", ["photo, uneven light", "photo, dark and flat", "faint 32 x 32 JPEG"]
+    ("picture", "message"),
+    [
+        (np.linspace(-1, 1, 784), "from -1 to 1"),
+        (np.full((9, 9), np.nan), "nan"),
+        (np.full((9, 9), 4000), "0 to 255"),
+        (np.zeros(5), "shape"),
+        (np.full((9, 9), "a"), "must be numbers"),
+        (7, "type int"),
+        ([np.zeros((9, 9)), b"hello"], "picture 1: it is not a picture"),
+        ("gone.png", "gone.png: No such file"),
+    ],
 )
-def test_bare_paper_is_blank(tmp_path, kind, monkeypatch):
-    monkeypatch.setattr(
-        "benchmarks.pictures.write", lambda _, __, size, *a, **k: np.zeros(size[::-1])
-    )
-    for path in save(kind, [None] * 4, tmp_path):
-        with pytest.raises(PictureError, match="blank"):
-            fit(open_picture(path), MNIST_FORM)
+def test_what_is_no_picture_is_refused(picture, message):
+    with pytest.raises(PictureError, match=message):
+        predict(picture, shipped_model())
 
 
-def test_any_small_picture_gives_an_image_or_our_error():
-    generator, fitted = np.random.default_rng(0), 0
-    for _ in range(300):
-        shape = generator.integers(1, 40, 2)
-        grey = np.float32(255) * (generator.random(shape) < generator.random() ** 2)
-        grey[: generator.integers(0, 8)] = generator.integers(256)
-        try:
-            image = fit(grey, MNIST_FORM)
-        except PictureError:
-            continue
-        fitted += 1
-        assert (image.shape, image.max()) == ((28, 28), 255)
-    assert fitted > 50
-
-
-def test_other_things_than_handwriting_are_only_resized():
-    grey = np.random.default_rng(0).integers(0, 256, (28, 28)).astype(np.float32)
-    large = grey.repeat(3, axis=0).repeat(2, axis=1)
-    assert np.array_equal(fit(large, MNIST_FORM | {"handwriting": False}), grey)
+def test_a_model_loads_once_and_serves_threads(shipped, sample, tmp_path):
+    shipped.save(path := tmp_path / "model.npz")
+    reader = load_model(path)
+    assert reader is load_model(str(path))
+    pictures = [picture for picture, _ in numbers(sample.images, sample.labels, 24, 0.2)]
+    with ThreadPoolExecutor(6) as pool:
+        answers = list(pool.map(lambda each: predict(each, reader), pictures))
+    assert answers == [predict(each, reader) for each in pictures]
+    replace(shipped, classes=list("abcdefghij"), temperature=0.25).save(path)
+    assert predict(sample.images[0], path).predicted == "abcdefghij"[sample.labels[0]]
 
 
 def test_a_model_of_format_1_still_opens(test_picture):
     prediction = predict(test_picture, ROOT / "tests/data/model-format-1.npz")
     assert prediction.predicted == "7"
-    assert prediction.input.shape == (7, 7)
+    assert prediction.characters[0].input.shape == (7, 7)
 
 
-def test_a_file_that_is_no_model_is_refused(model, tmp_path):
+def test_a_file_that_is_no_model_is_refused(shipped, tmp_path):
     path = tmp_path / "model.npz"
-    model.save(path)
+    shipped.save(path)
     arrays = dict(np.load(path))
     for change, message in ({"format": 3}, "Upgrade"), ({"weights_1": np.ones((3, 3))}, "damaged"):
         np.savez(path, **arrays | change)
@@ -138,37 +166,23 @@ def test_outside_a_project_the_shipped_model_reads(tmp_path, test_picture):
     assert shipped_model().stat().st_size < 5_000_000
 
 
-def test_the_shipped_model_is_bests_and_as_good_as_it_says(model, test_data):
-    data, network = decode(test_data / "mnist"), model.network
+def test_the_shipped_model_is_bests_and_as_good_as_it_says(shipped, test_data):
+    data, network = decode(test_data / "mnist"), shipped.network
     assert network.convolutions == BEST["train"]["convolutions"]
     tests = data.images[data.for_test], data.labels[data.for_test]
-    assert network.accuracy(*tests, choose_engine(True)) == model.test_accuracy > 0.996
+    assert network.accuracy(*tests, choose_engine(True)) == shipped.test_accuracy > 0.996
 
 
-def test_the_quick_stand_ins_agree_with_numpy():
-    image = np.random.default_rng(0).random((7, 4), np.float32)
-    assert percentiles(image, 0, 10, 50, 100) == pytest.approx(
-        np.percentile(image, [0, 10, 50, 100])
-    )
-    assert np.array_equal(padded(image, 5), np.pad(image, 5))
-    assert np.array_equal(padded(image, 5, edge=True), np.pad(image, 5, "edge"))
-
-
-def test_a_bold_digit_is_not_blank(model, test_data):
-    answers = predict_all(sorted((test_data / "failing").glob("1-*.png")), model)
-    assert [getattr(answer, "predicted", answer) for answer in answers] == ["1", "1"]
-
-
-def test_a_tables_rows_are_read_on_the_scale_of_the_models_source(model, sample, tmp_path):
+def test_a_tables_rows_are_read_on_the_scale_of_the_models_source(shipped, sample, tmp_path):
     images, here = sample.images[:200], Project(tmp_path)
     levels = {"low": -1, "high": 1, "dark": True, "transposed": True}
-    replace(model, form=model.form | {"levels": levels}).save(tmp_path / "odd.npz")
+    replace(shipped, form=shipped.form | {"levels": levels}).save(tmp_path / "odd.npz")
     np.savetxt(tmp_path / "plain.csv", images.reshape(200, -1), "%d", ",")
     np.savetxt(tmp_path / "odd.txt", 1 - images.swapaxes(1, 2).reshape(200, -1) / 127.5, "%.4f")
     for arguments in ["plain.csv"], ["odd.txt", "--model", "odd.npz"]:
         here.run("digitlab", "predict", *arguments, "--csv", "answers.csv")
         answers = [(int(row["ImageId"]), int(row["Label"])) for row in here.rows("answers.csv")]
-        assert answers == list(enumerate(model.network.scores(images).argmax(axis=1), start=1))
+        assert answers == list(enumerate(shipped.network.scores(images).argmax(axis=1), start=1))
     assert (
         "scale" in here.run("digitlab", "predict", "odd.txt", "--csv", "a.csv", fails=True).stderr
     )

@@ -39,6 +39,7 @@ class Model:
     threshold: int | None
     test_accuracy: float
     test_images: int
+    temperature: float = 1  # see calibration.py
 
     def save(self, path: Path) -> None:
         about = vars(self) | vars(self.network)

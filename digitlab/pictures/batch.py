@@ -1,31 +1,33 @@
-"""Working through many picture files at once."""
+"""Working through many pictures on all cores."""
 
-from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
+from typing import TypeVar
 
-from digitlab.pictures.opening import PictureError
+from digitlab.support.cores import usable_cores
 
 T = TypeVar("T")
-WORTH_PROCESSES = 60  # pictures; starting the workers takes half a second
+R = TypeVar("R")
+CHUNK = 64  # pictures
+MOST_THREADS = 4  # more would only wait for Python's lock
 
 
-def map_pictures(
-    work: Callable[[Any], T], pictures: Iterable[Any], count: int
-) -> list[T | PictureError]:
-    """Each picture's result. A bad one gives its error instead, and does not stop the others."""
-
-    def attempt(picture: Any) -> T | PictureError:
-        try:
-            return work(picture)
-        except PictureError as error:
-            return error
-
-    if count < WORTH_PROCESSES:
-        return list(map(attempt, pictures))
-
-    from joblib import Parallel, cpu_count, delayed  # slow to import
-    from tqdm import tqdm
-
-    workers = Parallel(min(8, cpu_count()), return_as="generator")
-    results = workers(map(delayed(attempt), pictures))
-    return list(tqdm(results, total=count, unit="picture", delay=2, leave=False))
+def in_chunks(
+    work: Callable[[list[T]], Iterable[R]], items: Iterable[T], count: int
+) -> Iterator[R]:
+    """`work` gives a result for each item of a list. Only a few lists are in memory at a time."""
+    threads, items = min(usable_cores(), MOST_THREADS, count), iter(items)
+    if threads < 2:
+        yield from work(list(items))
+        return
+    size = min(CHUNK, -(-count // threads))
+    with ThreadPoolExecutor(threads) as pool:
+        running: deque[Future[list[R]]] = deque()
+        while chunk := list(islice(items, size)):
+            running.append(pool.submit(lambda some: list(work(some)), chunk))
+            if len(running) > threads:
+                yield from running.popleft().result()
+        for future in running:
+            yield from future.result()

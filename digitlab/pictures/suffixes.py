@@ -2,7 +2,6 @@
 
 from pathlib import PurePath
 
-# HEIC cannot be opened. It is listed so that a phone's photo is reported, not overlooked.
 SUFFIXES = {"png", "jpg", "jpeg", "jfif", "gif", "bmp", "tif", "tiff", "webp", "avif", "heic"}
 SUFFIXES |= {"heif", "pbm", "pgm", "ppm"}
 

@@ -1,0 +1,110 @@
+"""Cleaning a page: telling ink from paper, shadows, patterns and ruling."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from digitlab.pictures.pen import WINDOW, Pen
+from digitlab.pictures.raster import Grey, Mask, closed, dilated, quantiles, scaled
+from digitlab.pictures.ruling import find_ruling
+from digitlab.support.form import pen_width
+
+WORKING_PEN = 10  # pictures are reduced until their pen is at most so wide, in pixels...
+SHORTEST_SIDE = 96  # ...or their longer side is this short
+PAPER_SPAN = 2.2  # anything dark that is wider than so many pens is shade on the paper
+DEEPEST_SHADE = 0.4  # as a share of the paper's usual light; darker is the table under it
+
+# Ink is measured by the share of the paper's light that it takes away.
+FAINTEST, PLAINEST = 0.02, 0.2  # noise can set the least ink only between these
+NOISE_FLOOR = 3  # standard deviations
+# These are shares of the page's usual ink.
+RULING, STROKE, DARKEST_PART = 0.2, 0.25, 0.42
+STROKE_EDGE = 0.47  # as a share of the darkest ink nearby
+
+
+class Cleaning(NamedTuple):
+    """No one way suits all pictures, so a reader may try several."""
+
+    blur: float = 0.6  # in pixels, against noise and fine patterns
+    strictness: float = 1  # a factor on the thresholds for ink
+    ruling: bool = True  # whether to rub that out
+    other_ink: bool = False  # whether to take the less likely of dark and light
+    wider: float = 1  # a factor on the pen's width
+
+
+CLEANINGS = (
+    Cleaning(),
+    Cleaning(blur=1.1, strictness=1.3),
+    Cleaning(blur=0.8, strictness=0.55),
+    Cleaning(ruling=False, wider=2),
+    Cleaning(other_ink=True),
+)
+
+
+@dataclass(frozen=True)
+class Page:
+    ink: Grey  # from 0 for paper to 1 in the middle of any stroke, faint or bold
+    marks: Grey  # all that is darker than the paper, ruling too, from 0 to 1
+    pen: float  # the strokes' usual width, in pixels
+    scale: float  # these pixels for each of the picture's, along a side
+
+    @property
+    def strokes(self) -> Mask:
+        return self.ink > 0
+
+
+def as_page(image: NDArray[np.uint8]) -> Page:
+    marks = np.divide(image, image.max(), dtype=np.float32)
+    ink = np.minimum(1.5 * marks - 0.35, 1) * (marks > STROKE_EDGE)
+    return Page(ink, marks, pen_width(ink > 0), 1)
+
+
+def clean(grey: Grey, pens: list[Pen], how: Cleaning) -> Page:
+    pen = pens[how.other_ink]
+    width = pen.width * how.wider
+    scale = min(1, max(WORKING_PEN / width, SHORTEST_SIDE / max(grey.shape)))
+    grey = scaled(grey, scale)
+    grey = grey.max() + grey.min() - grey if pen.light else grey
+    grey = np.asarray(cv2.GaussianBlur(grey, (0, 0), how.blur), np.float32)
+
+    share, noise = _ink_share(grey, round(PAPER_SPAN * width * scale))
+    floor = min(max(FAINTEST, NOISE_FLOOR * noise * how.strictness), PLAINEST)
+    level = _usual_ink(share, floor)
+    marks = share
+    if how.ruling and (ruling := find_ruling(share, max(floor, RULING * level))) is not None:
+        share = share * ~ruling
+        level = _usual_ink(share, floor)
+
+    # Judging each stroke by its own darkest ink keeps a pencil beside print, and trims off any
+    # fainter lines where they meet it.
+    nearby = np.maximum(dilated(share, WINDOW, WINDOW), floor)
+    least = max(floor, STROKE * level * how.strictness)
+    strokes = share > np.maximum(STROKE_EDGE * how.strictness**0.5 * nearby, least)
+    count, labels = cv2.connectedComponents(strokes.view(np.uint8))
+    kept = np.zeros(count, bool)
+    kept[labels[strokes & (share > least * DARKEST_PART / STROKE)]] = True
+    strokes = kept.take(labels)
+    ink = np.minimum(1.5 * share / nearby - 0.35, 1) * strokes
+    return Page(ink, (marks / level).clip(0, 1), pen_width(strokes), scale)
+
+
+def _ink_share(grey: Grey, span: int) -> tuple[Grey, float]:
+    """The share of the paper's light that each pixel takes away, and that share's noise."""
+    paper = closed(grey, span, span)
+    usual, brightest = quantiles(paper, 0.6, 1)
+    share = (paper - grey) / np.maximum(paper, 0.3 * brightest + 1)
+    # Even in a tight crop, the lightest third is paper. For normal noise, these two lie 1.28 and
+    # 0.52 standard deviations below its mean.
+    lightest, light = quantiles(share, 0.1, 0.3)
+    noise = (light - lightest) / 0.76
+    share = (share - (light + 0.52 * noise)) * (paper >= DEEPEST_SHADE * usual)
+    return np.asarray(share, np.float32), noise
+
+
+def _usual_ink(share: Grey, floor: float) -> float:
+    """The ink in the middle of a usual stroke."""
+    inked = share[share > max(floor, share.max() / 4)]
+    return quantiles(inked, 0.8)[0] if len(inked) else 4 * floor
