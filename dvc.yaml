@@ -95,7 +95,6 @@ stages:
       - .pipeline/scores.npy
     metrics:
       - metrics/scores.json: {cache: false}
-      - metrics/costs.json: {cache: false}
 
   analyze:
     cmd: python -m stages.analyze
@@ -120,6 +119,13 @@ stages:
       - data/suspects.csv
       - plots/errors
       - plots/report.html
+      # The report's charts. `dvc plots` draws its own from the tables below.
+      - plots/cost.png: {cache: false}
+      - plots/last_images.png: {cache: false}
+      - plots/class_cost.png: {cache: false}
+      - plots/accuracy.png: {cache: false}
+      - plots/class_accuracy.png: {cache: false}
+      - plots/confusion.png: {cache: false}
     plots:
       - plots/cost.csv:
           cache: false
@@ -135,7 +141,7 @@ stages:
           y: cost
       - plots/class_cost.csv:
           cache: false
-          template: plots/templates/lines.json
+          template: plots/templates/panels.json
           title: Mean cost of each class
           x: epoch
           y: cost
@@ -157,12 +163,6 @@ stages:
           title: Test images
           x: predicted
           y: label
-      - plots/cost.png: {cache: false}
-      - plots/last_images.png: {cache: false}
-      - plots/class_cost.png: {cache: false}
-      - plots/accuracy.png: {cache: false}
-      - plots/class_accuracy.png: {cache: false}
-      - plots/confusion.png: {cache: false}
       - plots/inputs.png
       - plots/worst.png
       - plots/ideal.png

@@ -11,6 +11,7 @@ from benchmarks import (
     pipeline,
     readers,
     scoring,
+    searching,
     training,
     whole_stage,
 )
@@ -23,6 +24,7 @@ BENCHMARKS = [
     *(pipeline.overhead, pipeline.scale, pipeline.adding),
     adapting.adapting,
     readers.readers,
+    searching.searching,
 ]
 by_name = {benchmark.__name__: benchmark for benchmark in BENCHMARKS}
 if unknown := set(sys.argv[1:]) - set(by_name):

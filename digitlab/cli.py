@@ -54,7 +54,27 @@ def parser() -> ArgumentParser:
     add = command("summary", "rank experiments, grouped over their seeds").add_argument
     add("--csv", type=Path, metavar="FILE", help="save the table")
     add("--plot", type=Path, metavar="PNG", help="save a chart of accuracy against a parameter")
+    add("--rev", metavar="REV", help="only the experiments made on this commit, such as HEAD")
+    add(
+        "--where", action="append", default=[], metavar="KEY=A,B", help="only runs with such values"
+    )
     add("--against", metavar="KEY", help="that parameter, if several vary")
+
+    add = command("search", "try many settings, and record the best as an experiment").add_argument
+    add(
+        "-S",
+        action="append",
+        required=True,
+        dest="settings",
+        metavar="KEY=VALUES",
+        help="a list such as train.hidden=19,100, or a range such as train.dropout=0..0.5",
+    )
+    add("--trials", type=int, default=50, metavar="N", help="default: 50")
+    add("--seeds", type=int, default=3, metavar="N", help="runs of each finalist; default: 3")
+    add("--jobs", type=int, metavar="N", help="local workers; default: one for each core")
+    add("--scheduler", metavar="ADDRESS", help="use a Dask cluster's workers instead")
+    add("--plot", type=Path, metavar="PNG", help="the chart; default: dvc_plots/search.png")
+    add("--json", action="store_true", dest="as_json", help="print JSON instead of tables")
 
     add = command("init", "write a new pipeline project").add_argument
     add("folder", type=Path, metavar="DIR", help="a new or empty folder")

@@ -18,7 +18,8 @@ from digitlab.model.file import Model, default_model
 from digitlab.pictures.arrays import as_images
 from digitlab.pictures.batch import in_chunks
 from digitlab.pictures.opening import Picture, PictureError, Source, open_picture
-from digitlab.reading.reader import Character, Prediction, Reader
+from digitlab.reading.answers import Character, Prediction
+from digitlab.reading.reader import Reader
 
 __all__ = ["Character", "PictureError", "Prediction", "Reader", "load_model", "predict"]
 
@@ -77,9 +78,14 @@ def _sources(given: Any, reader: Reader) -> tuple[Sequence[Source], bool]:
     return [source for each in given for source in _sources(each, reader)[0]], True
 
 
-def predict_all(sources: Sequence[Source], reader: Reader) -> list[Prediction | PictureError]:
-    """A bad picture gives an error in its place, and does not stop the others."""
-    return list(in_chunks(partial(_read, reader), sources, len(sources)))
+def predict_all(
+    sources: Sequence[Source], reader: Reader, forking: bool = False
+) -> list[Prediction | PictureError]:
+    """A bad picture gives an error in its place, and does not stop the others.
+
+    Forking uses every core, but is not for a library to do in someone else's program.
+    """
+    return list(in_chunks(partial(_read, reader), sources, len(sources), forking))
 
 
 def _read(reader: Reader, sources: list[Source]) -> Iterator[Prediction | PictureError]:

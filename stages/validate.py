@@ -31,7 +31,6 @@ with (
     summary = results.summary()
     summary["train"]["receipts"] = checked_receipts(PARAMS, BETWEEN)
     write_json(metrics / "scores.json", summary)
-    write_json(metrics / "costs.json", results.costs())
     print(headline(summary))
     if results.learnt_nothing():
         print("It has learnt nothing. Try a lower train.learning_rate, or more train.epochs.")

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from PIL import Image
 from scipy.stats import binomtest
 
-from digitlab.experiments.comparison import compare, mcnemar
+from digitlab.experiments.comparison import Comparison, compare, mcnemar
 from digitlab.settings.recipes import SAMPLE
 from digitlab.support.errors import DigitlabError
 from tests.helpers import Project, idx_bytes, write_pictures
@@ -26,6 +26,17 @@ def answers(ids, predicted, labels=None):
 def test_mcnemar_agrees_with_scipy(fixed, broken):
     expected = binomtest(fixed, fixed + broken).pvalue
     assert mcnemar(fixed, broken) == pytest.approx(expected, rel=1e-9, abs=1e-250)
+
+
+@pytest.mark.parametrize(("fixed", "broken", "images"), [(0.08, 0.03, 300), (0.02, 0.01, 200)])
+def test_the_interval_holds_the_true_difference_95_times_in_100(fixed, broken, images):
+    chances, covered = [fixed, broken, 1 - fixed - broken], []
+    for counts in np.random.default_rng(0).multinomial(images, chances, 4000):
+        low, high = Comparison(
+            "test", images, range(counts[0]), range(counts[1]), 0, 0, []
+        ).interval
+        covered.append(low <= fixed - broken <= high)
+    assert 0.94 < np.mean(covered) < 0.985
 
 
 def test_runs_are_joined_on_the_images_that_they_share():

@@ -38,16 +38,19 @@ def test_the_default_run_gives_the_articles_result(finished):
     scores, rows = finished.scores, finished.rows("data/predictions.csv")
     assert 0.81 <= scores["train"]["accuracy"] <= 0.86
     assert 0.66 <= scores["test"]["accuracy"] <= 0.73
-    costs = json.loads((finished.root / "metrics/costs.json").read_text())["cost"]
     for split in scores:
         some = [row for row in rows if row["split"] == split]
         assert len(some) == 1000
         assert scores[split]["accuracy"] == fmean(r["label"] == r["predicted"] for r in some)
-        assert costs[split[:5]] == pytest.approx(fmean(float(r["error"]) for r in some), abs=1e-5)
+        assert scores[split]["cost"] == pytest.approx(
+            fmean(float(r["error"]) for r in some), abs=1e-5
+        )
     wilson = binomtest(*scores["test"]["correct_of"]).proportion_ci(method="wilson")
     assert scores["test"]["interval"] == pytest.approx(list(wilson), abs=1e-6)
     assert list(rows[0])[:6] == ["split", "index", "id", "label", "predicted", "error"]
-    assert max(map(len, finished.run("dvc", "metrics", "show").stdout.splitlines())) <= 120
+    header, row = finished.run("dvc", "metrics", "show").stdout.splitlines()
+    assert len(header) <= 130
+    assert [float(cell) > 0 for cell in row.split()[1:]] == [True] * 6
 
 
 def test_the_error_images_are_each_classs_worst(finished):
@@ -107,9 +110,12 @@ def test_an_experiment_shows_in_metrics_and_plots(project, browser):
         page.route(re.compile("^https?:"), serve_vega)
         page.goto((project.root / "dvc_plots/index.html").as_uri())
         page.wait_for_function("document.querySelectorAll('.vega-embed canvas').length === 6")
-        assert page.locator("img").count() == 9 * revisions
+        assert page.locator("img").count() == 3 * revisions  # those that show digits
         assert page.evaluate("[...document.images].every(image => image.naturalWidth)")
     specs = json.loads(project.run("dvc", "plots", "diff", "--json").stdout)["data"]
+    colours = [json.dumps(spec[0].get("content")) for spec in specs.values()]
+    scale = '{"domain": ["workspace", "HEAD"], "range": ["#945dd6", "#13adc7"]}'
+    assert sum(scale in each for each in colours) == 5  # all but the confusion matrices
     cells = specs["plots/confusion.csv"][0]["content"]["data"]["values"]
     right = (c for c in cells if c["rev"] == "HEAD" and c["label"] == c["predicted"])
     assert sum(int(cell["count"]) for cell in right) == round(1000 * before)

@@ -1,17 +1,18 @@
 """What the commands share in showing their results."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-
-from tabulate import tabulate
+from statistics import fmean, stdev
 
 from digitlab.support.errors import DigitlabError
 from digitlab.support.files import staged
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[object]], markdown: bool = False) -> str:
+    from tabulate import tabulate  # slow to import
+
     cells = [[plain(cell, markdown) for cell in row] for row in rows]
     return tabulate(cells, header, "github" if markdown else "plain", disable_numparse=True)
 
@@ -23,10 +24,22 @@ def plain(value: object, markdown: bool = False) -> str:
     return re.sub(r"[\\`*\[\]<>|&~@#$]|\b_|_\b", r"\\\g<0>", text) if markdown else text
 
 
+def spelt(settings: Mapping[str, object]) -> str:
+    return " ".join(f"{key}={plain(value)}" for key, value in settings.items())
+
+
+def mean_and_spread(shares: list[float]) -> str:
+    return f"{fmean(shares):.2%}" + (f" ± {100 * stdev(shares):.2f}" if len(shares) > 1 else "")
+
+
+def require_suffix(path: Path, suffix: str) -> Path:
+    if path.suffix.lower() != suffix or path.is_dir():
+        raise DigitlabError(f"cannot write {path}: give a file name that ends in {suffix}.")
+    return path
+
+
 @contextmanager
 def saving(path: Path, suffix: str) -> Iterator[Path]:
     """Lend a stand-in for a file that the user asked for."""
-    if path.suffix.lower() != suffix or path.is_dir():
-        raise DigitlabError(f"cannot write {path}: give a file name that ends in {suffix}.")
-    with staged(path.parent) as draft:
+    with staged(require_suffix(path, suffix).parent) as draft:
         yield draft / path.name

@@ -44,7 +44,7 @@ def run(
 
     problems = [f"{path}: it holds no pictures" for path, found in listings.items() if not found]
     answers: Answers = []
-    for file, answer in zip(files, predict_all(files, Reader(loaded)), strict=True):
+    for file, answer in zip(files, predict_all(files, Reader(loaded), forking=True), strict=True):
         answers += [(file, answer)] if isinstance(answer, Prediction) else []
         if not (isinstance(answer, Prediction) and answer.characters):
             problems.append(f"{file}: {BLANK if isinstance(answer, Prediction) else answer}")

@@ -3,34 +3,38 @@
 import shlex
 from itertools import groupby
 from pathlib import Path
-from statistics import fmean, stdev
+from statistics import fmean, mode, stdev
+from textwrap import fill, wrap
 from typing import Any
 
-from digitlab.commands.output import plain, saving, table
-from digitlab.experiments.groups import RANKED_SPLITS, Group, group_runs, varying
+from digitlab.commands.output import mean_and_spread, plain, saving, spelt, table
+from digitlab.experiments.groups import RANKED_SPLITS, Group, group_runs, matches, varying
 from digitlab.experiments.runs import Run, failed_experiments, finished_experiments, shallow_warning
 from digitlab.sources.tracking import is_seen_by_queued_runs
 from digitlab.support.errors import DigitlabError, listed
 from digitlab.support.project import find_root
 from digitlab.support.spreadsheet import as_text, write_csv
 
+WIDEST, SETTINGS_WIDTH = 130, 60  # columns of text
 
-def run(csv: Path | None, plot: Path | None, against: str | None) -> None:
+
+def run(
+    csv: Path | None, plot: Path | None, rev: str | None, where: list[str], against: str | None
+) -> None:
     if against and not plot:
         raise DigitlabError("--against chooses the axis of a chart, so it needs --plot.")
     root = find_root()
-    runs = finished_experiments(root)
+    runs = [run for run in finished_experiments(root, rev) if matches(run.requested, where)]
     sound = [run for run in runs if not run.flaw]
     groups = group_runs(sound)
     keys = varying(groups)
 
-    print(
-        _ranking(groups, keys) if groups else "No experiment has finished. `dvc exp run` makes one."
-    )
+    kind = "such experiment" if rev or where else "experiment"
+    print(_ranking(groups, keys) if groups else f"No {kind} has finished. `dvc exp run` makes one.")
     if longer := [r for r in sound if r.params["train.epochs"] != r.locked["train.epochs"]]:
         ran = [f"{plain(run.name)} ({run.params['train.epochs']})" for run in longer]
         print(f"These ran more epochs than asked, to reach train.min_steps: {listed(ran)}.")
-    for failed in failed_experiments(root):
+    for failed in (run for run in failed_experiments(root) if matches(run.requested, where)):
         print(f"Failed: {plain(failed.name)}{_unusual(failed, runs)}. {_cause(failed)}")
     for flawed in (run for run in runs if run.flaw):
         print(f"Left out: {plain(flawed.name)}, in which {flawed.flaw}.")
@@ -54,8 +58,8 @@ def _ranking(groups: list[Group], keys: list[str]) -> str:
     sets = {name: list(some) for name, some in groupby(groups, lambda group: group.validation_set)}
     paragraphs = []
     for name, some in sets.items():
-        text = table([*keys, "seeds", *RANKED_SPLITS, "best run"], [_row(g, keys) for g in some])
         count = some[0].best.scores["validation"]["correct_of"][1]
+        text = _table(some, keys, _ties(some, count))
         paragraphs.append(
             f"Validation set {name}, {count:,} images:\n{text}" if len(sets) > 1 else text
         )
@@ -65,12 +69,47 @@ def _ranking(groups: list[Group], keys: list[str]) -> str:
     return "\n\n".join([*paragraphs, closing])
 
 
-def _row(group: Group, keys: list[str]) -> list[Any]:
-    spreads = [
-        f"{fmean(values):.2%}" + (f" ± {100 * stdev(values):.2f}" if len(values) > 1 else "")
-        for values in map(group.accuracies, RANKED_SPLITS)
+def _ties(groups: list[Group], images: int) -> list[bool]:
+    if len(groups) == 1:
+        return [False]
+    from digitlab.evaluation.ties import is_tied  # slow to import
+
+    best, *others = (group.accuracies("validation") for group in groups)
+    tied = [is_tied(best, other, images) for other in others]
+    return [any(tied), *tied]
+
+
+def _table(groups: list[Group], keys: list[str], tied: list[bool]) -> str:
+    """A column for each setting if that fits a screen, and otherwise a list in each row."""
+    header = ["seeds", *RANKED_SPLITS, "best run", ""]
+    figures: list[list[Any]] = [
+        [
+            len(g.runs),
+            *(mean_and_spread(g.accuracies(s)) for s in RANKED_SPLITS),
+            g.best.name,
+            "tied" if is_tied else "",
+        ]
+        for g, is_tied in zip(groups, tied, strict=True)
     ]
-    return [*(group.settings.get(key) for key in keys), len(group.runs), *spreads, group.best.name]
+    rows: list[list[Any]] = [
+        [*map(g.settings.get, keys), *rest] for g, rest in zip(groups, figures, strict=True)
+    ]
+    text = table([*keys, *header], rows)
+    if max(map(len, text.splitlines())) > WIDEST:
+        usual, rows = {key: mode(g.settings.get(key) for g in groups) for key in keys}, []
+        for group, rest in zip(groups, figures, strict=True):
+            own = {
+                key: group.settings.get(key)
+                for key in keys
+                if group.settings.get(key) != usual[key]
+            }
+            first, *more = wrap(spelt(own), SETTINGS_WIDTH, break_on_hyphens=False) or ["as usual"]
+            rows += [[first, *rest]] + [[f"+ {line}"] for line in more]
+        text = table(["settings", *header], rows) + "\n"
+        text += fill(f"The usual settings: {spelt(usual)}", WIDEST, break_on_hyphens=False)
+    if any(tied):
+        text += "\nRows that are tied differ from the top one by no more than chance would."
+    return text
 
 
 def _unusual(failed: Run, runs: list[Run]) -> str:

@@ -13,7 +13,7 @@ from digitlab.network import epoch
 from digitlab.network.backprop import Settings
 from digitlab.network.distortion import make_fields, random_warps
 from digitlab.network.layers import Layer
-from digitlab.support.errors import DigitlabError
+from digitlab.support.errors import CompileError
 
 WAY_OUT = "With `train.compiled: false` in params.yaml, it runs as plain Python instead."
 PLACE = re.compile(r'File "[^"]*network[/\\](\w+\.py)", line (\d+)')
@@ -48,22 +48,22 @@ def require_agreement(compiled: Callable[..., Any]) -> None:
     if not all(
         np.allclose(a, b, 1e-4, 1e-5, equal_nan=True) for a, b in zip(*results, strict=True)
     ):
-        raise DigitlabError(
+        raise CompileError(
             "compiled code no longer gives the results of digitlab/network. If you changed a "
             "function marked Primitive, its tuned body in digitlab/compiled needs that change too. "
             + WAY_OUT
         )
 
 
-def explain(error: Exception) -> DigitlabError:
+def explain(error: Exception) -> CompileError:
     """Numba's message runs to pages. It names the innermost place first, after the reason."""
     text = re.sub(r"\x1b\[\d+m", "", str(error))
     if not (place := PLACE.search(text)):
-        return DigitlabError(f"the network did not compile:\n{text}\n{WAY_OUT}")
+        return CompileError(f"the network did not compile:\n{text}\n{WAY_OUT}")
     path = Path(network.__file__).with_name(place[1])
     lines = (line.strip() for line in text[: text.index('File "')].splitlines())
     reason = ["", *(line for line in lines if not FILLER.match(line))][-1]
-    return DigitlabError(
+    return CompileError(
         f"Numba cannot compile digitlab/network/{path.name}, line {place[2]}:\n"
         f"    {linecache.getline(str(path), int(place[2])).strip()}\n{reason}\n{WAY_OUT}"
     )

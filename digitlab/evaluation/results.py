@@ -78,9 +78,10 @@ class Results:
         """The content of metrics/scores.json. DVC's tables skip lists, which keeps them narrow."""
         summary: dict[str, dict[str, Any]] = {}
         for split, with_copies in zip(SPLITS, self.splits.counts, strict=True):
-            right = ~self.wrong[self.splits.counted(split)]
+            right = ~self.wrong[rows := self.splits.counted(split)]
             summary[split] = {
                 "accuracy": round(float(right.mean()), 6),
+                "cost": round(float(self.errors[rows].mean()), 6),
                 "correct_of": [int(right.sum()), len(right)],
                 "distinct_of": [len(right), with_copies],
             }
@@ -112,11 +113,6 @@ class Results:
         """Whether always answering the commonest class would do as well on the training images."""
         confusion = self.confusion("train")
         return bool(confusion.trace() <= confusion.sum(axis=1).max())
-
-    def costs(self) -> dict[str, dict[str, float]]:
-        """The content of metrics/costs.json. Short keys keep DVC's table within 120 columns."""
-        means = {split[:5]: self.errors[self.splits.counted(split)].mean() for split in SPLITS}
-        return {"cost": {name: round(float(mean), 6) for name, mean in means.items()}}
 
     def table(self) -> dict[str, Any]:
         """The columns of data/predictions.csv."""

@@ -4,11 +4,11 @@ import math
 from dataclasses import dataclass
 
 import pandas as pd
+from scipy.special import bdtr
 
 from digitlab.evaluation.results import Z95
+from digitlab.evaluation.ties import SIGNIFICANCE
 from digitlab.support.errors import DigitlabError, listed
-
-SIGNIFICANCE = 0.05
 
 
 @dataclass(frozen=True)
@@ -53,12 +53,8 @@ class Comparison:
 
 
 def mcnemar(fixed: int, broken: int) -> float:
-    """The chance that fair coin tosses split at least this unevenly, computed in whole numbers."""
-    tosses, ways, total = fixed + broken, 1, 0
-    for heads in range(min(fixed, broken) + 1):
-        total += ways
-        ways = ways * (tosses - heads) // (heads + 1)
-    return min(1.0, 2 * total / (1 << tosses))
+    """The chance that fair coin tosses split at least this unevenly."""
+    return min(1.0, 2 * float(bdtr(min(fixed, broken), fixed + broken, 0.5)))
 
 
 def compare(a: pd.DataFrame, b: pd.DataFrame, split: str) -> Comparison:

@@ -6,6 +6,8 @@ from typing import Any
 
 from digitlab.experiments.runs import Run, flatten
 from digitlab.settings.recipes import RECIPES
+from digitlab.support.errors import DigitlabError
+from digitlab.support.yaml import parse_yaml
 
 RANKED_SPLITS = ("validation", "test")
 MOST_COLUMNS = 5
@@ -39,6 +41,19 @@ def group_runs(runs: list[Run]) -> list[Group]:
         seeds.setdefault(frozenset(settings.items()), {}).setdefault(seed, run)
     groups = [Group(dict(sorted(key)), list(by_seed.values())) for key, by_seed in seeds.items()]
     return sorted(groups, key=lambda g: (g.validation_set, -fmean(g.accuracies("validation"))))
+
+
+def matches(values: dict[str, Any], conditions: list[str]) -> bool:
+    """Whether parameters meet conditions such as train.hidden=19,100."""
+    for condition in conditions:
+        key, _, texts = condition.partition("=")
+        if key not in values or not texts:
+            raise DigitlabError(
+                f"--where takes a key of params.yaml and values, not {condition!r}."
+            )
+        if values[key] not in [parse_yaml(text, "--where") for text in texts.split(",")]:
+            return False
+    return True
 
 
 def varying(groups: list[Group]) -> list[str]:

@@ -120,9 +120,19 @@ def flatten(sections: dict[str, Any]) -> dict[str, Any]:
     return {f"{name}.{key}": v for name, values in sections.items() for key, v in values.items()}
 
 
-def finished_experiments(root: Path) -> list[Run]:
-    """Those of every commit. DVC keeps each at refs/exps/<its base commit, in two parts>/<name>."""
-    lines = git(root, "for-each-ref", "--format=%(objectname) %(refname)", "refs/exps/??/*/*")
+def resolve(root: Path, revision: str) -> str:
+    """Its commit's hash, or the empty string."""
+    asking = "rev-parse", "--verify", "--end-of-options"
+    return git(root, *asking, f"{revision}^{{commit}}", check=False)
+
+
+def finished_experiments(root: Path, base: str | None = None) -> list[Run]:
+    """Those made on one revision, or on any. DVC files each under its base commit's hash."""
+    commit = base and resolve(root, base)
+    if base and not commit:
+        raise DigitlabError(f"{base!r} is not a git revision.")
+    pattern = f"refs/exps/{commit[:2]}/{commit[2:]}/*" if commit else "refs/exps/??/*/*"
+    lines = git(root, "for-each-ref", "--format=%(objectname) %(refname)", pattern)
     refs = (line.split(" ", 1) for line in lines.splitlines())
     return [Run(root, ref.rsplit("/", 1)[1], commit) for commit, ref in refs]
 
@@ -151,8 +161,7 @@ def find_run(root: Path, name: str) -> Run:
         run.commit: "experiment" for run in finished_experiments(root) if run.name == name
     }
     for kind, prefix in ("revision", ""), ("branch", "refs/heads/"), ("tag", "refs/tags/"):
-        revision = f"{prefix}{name}^{{commit}}"
-        if commit := git(root, "rev-parse", "--verify", "--end-of-options", revision, check=False):
+        if commit := resolve(root, prefix + name):
             candidates[commit] = kind
     if not candidates:
         raise DigitlabError(

@@ -10,6 +10,8 @@ from digitlab.experiments.groups import RANKED_SPLITS, Group
 from digitlab.report.figure import chart
 from digitlab.support.errors import DigitlabError
 
+LEGEND_LINE = 0.15  # inches
+
 
 def draw_sweep(path: Path, groups: list[Group], keys: list[str], against: str | None) -> None:
     """Groups that also differ in other `keys` get a line each, and are never averaged."""
@@ -33,8 +35,10 @@ def draw_sweep(path: Path, groups: list[Group], keys: list[str], against: str | 
     title = "Validation (solid) and test (dotted): mean ± SD over seeds"
     if len({group.validation_set for group in groups}) > 1:
         title = "Validation (solid), on images or labels that differ, and test (dotted)"
-    with chart(path, title, against, "") as axes:
-        for number, (name, line) in enumerate(lines.items()):
+    labels = [fill(name, 90) for name in lines] if len(lines) > 1 else []
+    legend = sum(LEGEND_LINE * (label.count("\n") + 1) for label in labels)
+    with chart(path, title, against, "", below=legend + LEGEND_LINE) as axes:
+        for number, line in enumerate(lines.values()):
             for split, style in zip(RANKED_SPLITS, ("o-", "s:"), strict=True):
                 samples = [group.accuracies(split) for group in line]
                 axes.errorbar(
@@ -45,12 +49,12 @@ def draw_sweep(path: Path, groups: list[Group], keys: list[str], against: str | 
                     color=f"C{number}",
                     capsize=3,
                     markersize=4,
-                    label=fill(name, 90) if split == "validation" else None,
+                    label=labels[number] if labels and split == "validation" else None,
                 )
         if numeric and 0 < 10 * values[0] <= values[-1]:
             axes.set_xscale("log")
             axes.xaxis.set_minor_locator(NullLocator())
         axes.set_xticks(list(places.values()), list(map(str, values)))
         axes.yaxis.set_major_formatter(PercentFormatter(1))
-        if len(lines) > 1:
-            axes.legend(fontsize=7)
+        if labels:
+            axes.figure.legend(loc="lower left", fontsize=7)

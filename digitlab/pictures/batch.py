@@ -1,33 +1,53 @@
 """Working through many pictures on all cores."""
 
+import multiprocessing
+import signal
+import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ProcessPoolExecutor
 from itertools import islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from digitlab.support.cores import usable_cores
 
 T = TypeVar("T")
 R = TypeVar("R")
-CHUNK = 64  # pictures
-MOST_THREADS = 4  # more would only wait for Python's lock
+CHUNK, MOST_WORKERS = 32, 8
+
+_inherited: list[Callable[[list[Any]], Iterable[Any]]] = []  # in a worker, what it is to do
 
 
 def in_chunks(
-    work: Callable[[list[T]], Iterable[R]], items: Iterable[T], count: int
+    work: Callable[[list[T]], Iterable[R]], items: Iterable[T], count: int, forking: bool = True
 ) -> Iterator[R]:
-    """`work` gives a result for each item of a list. Only a few lists are in memory at a time."""
-    threads, items = min(usable_cores(), MOST_THREADS, count), iter(items)
-    if threads < 2:
-        yield from work(list(items))
+    """`work` gives a result for each item of a list. Only a few lists are in memory at a time.
+
+    Threads would wait for Python's lock, and fresh processes take longer to start than hundreds of
+    pictures do to read. So workers are forked, where that is safe.
+    """
+    workers, items = min(usable_cores(), MOST_WORKERS, count), iter(items)
+    size = min(CHUNK, -(-count // max(workers, 1)))
+    chunks = iter(lambda: list(islice(items, size)), [])
+    if not (forking and workers > 1 and sys.platform == "linux" and threading.active_count() == 1):
+        for chunk in chunks:
+            yield from work(chunk)
         return
-    size = min(CHUNK, -(-count // threads))
-    with ThreadPoolExecutor(threads) as pool:
+    with ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _start, (work,)) as pool:
         running: deque[Future[list[R]]] = deque()
-        while chunk := list(islice(items, size)):
-            running.append(pool.submit(lambda some: list(work(some)), chunk))
-            if len(running) > threads:
+        for chunk in chunks:
+            running.append(pool.submit(_work, chunk))
+            if len(running) > 2 * workers:
                 yield from running.popleft().result()
         for future in running:
             yield from future.result()
+
+
+def _start(work: Callable[[list[Any]], Iterable[Any]]) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to report
+    _inherited.append(work)
+
+
+def _work(chunk: list[Any]) -> list[Any]:
+    return list(_inherited[0](chunk))

@@ -33,9 +33,8 @@ class Pieces:
 
     def __init__(self, page: Page) -> None:
         self.page = page
-        self.labels, boxes, areas = components(page.strokes)
-        largest = np.sort(np.argsort(-areas)[:MOST_MARKS]).tolist()
-        self.boxes = {number + 1: boxes[number] for number in largest}
+        self.labels, boxes = components(page.strokes)
+        self.boxes = dict(sorted(boxes.items(), key=lambda item: -item[1].length)[:MOST_MARKS])
         self.dots: list[Box] = []
         self._sweep_up_specks(max(SMALLEST, SPECK * page.pen))
         self.marks = dict(self.boxes)  # for each piece, the box of its whole mark

@@ -40,7 +40,7 @@ CLEANINGS = (
     Cleaning(blur=1.1, strictness=1.3),
     Cleaning(blur=0.8, strictness=0.55),
     Cleaning(ruling=False, wider=2),
-    Cleaning(other_ink=True),
+    Cleaning(ruling=False, other_ink=True),
 )
 
 

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from digitlab.pictures.raster import Grey, Mask, padded, resized
 
 ROWS = 24  # paths are sought in a copy of this height
-SIDESTEP = 0.1  # the cost of moving by one column, where a pixel of ink costs 1
+SIDESTEP = 0.2  # the cost of moving by one column, where a pixel of ink costs 1
 NARROWEST = 0.25  # a mark that is cut, as a share of its height
-LEAST_SLICE = 0.25  # its ink makes a stroke of this share of the mark's height
+LEAST_SLICE = 0.18  # its ink makes a stroke of this share of the mark's height
 MOST_CROSSED = 4  # pens' widths of ink
 LONGEST_NUMBER = 20  # a mark that is wider than so many times its height is not cut
 

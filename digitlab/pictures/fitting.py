@@ -60,8 +60,8 @@ def _centred(ink: Grey, form: Form) -> Grey:
     """Fit the ink into the form's box, and move its centre of mass to the middle."""
     canvas = np.zeros((form["height"], form["width"]), np.float32)
     small = scaled(ink, min(form["box"], *canvas.shape) / max(ink.shape))
-    moments = cv2.moments(small)
-    centres = moments["m01"] / moments["m00"], moments["m10"] / moments["m00"]
+    profiles = small.sum(axis=1), small.sum(axis=0)
+    centres = (float(each @ np.arange(len(each)) / each.sum()) for each in profiles)
     top, left = (
         min(max(round(room // 2 - centre), 0), room - side)
         for room, centre, side in zip(canvas.shape, centres, small.shape, strict=True)

@@ -57,11 +57,16 @@ def bounds(mask: Mask) -> Box:
     return Box(left, top, left + width, top + height)
 
 
-def components(mask: Mask) -> tuple[Labels, list[Box], NDArray[np.int32]]:
-    """The connected parts' labels from 1 on, and their boxes and areas from 0 on."""
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
-    boxes = [Box(x, y, x + width, y + height) for x, y, width, height, _ in stats[1:].tolist()]
-    return np.asarray(labels, np.int32), boxes, np.asarray(stats[1:, -1], np.int32)
+def components(mask: Mask) -> tuple[Labels, dict[int, Box]]:
+    """The connected parts, and the box of each. OpenCV's own statistics are far slower."""
+    labels = np.asarray(cv2.connectedComponents(mask.view(np.uint8))[1], np.int32)
+    outlines, tree = cv2.findContours(mask.view(np.uint8), cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    boxes = {}
+    for number, outline in enumerate(outlines):
+        if tree[0, number, 3] < 0:  # not a hole's
+            (x, y), (left, top, width, height) = outline[0, 0], cv2.boundingRect(outline)
+            boxes[int(labels[y, x])] = Box(left, top, left + width, top + height)
+    return labels, dict(sorted(boxes.items()))
 
 
 def scaled(image: Grey, factor: float) -> Grey:

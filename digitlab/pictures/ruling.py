@@ -83,8 +83,8 @@ def _lines(mask: Mask, upright: bool) -> list[Line]:
     runs = opened(padded(dilated(mask, SLACK, 1).view(np.uint8), 0, 1), 1, length)[:, 1:-1]
     if not runs.any():
         return []
-    labels, boxes, _ = components(runs.view(bool))
-    lines = (_line(mask, labels, number, box, upright) for number, box in enumerate(boxes, 1))
+    labels, boxes = components(runs.view(bool))
+    lines = (_line(mask, labels, number, box, upright) for number, box in boxes.items())
     return [line for line in lines if line]
 
 
@@ -124,10 +124,10 @@ def _rubbed(mask: Mask, lines: list[Line]) -> Mask:
 
 def _character_size(share: Grey, rest: Mask) -> int:
     """The height of the mark in which the middle of all dark ink lies, with marks by height."""
-    labels, boxes, _ = components(rest)
+    labels, boxes = components(rest)
     if not boxes:
         return 0
-    heights = np.array([box.height for box in boxes])
+    heights = np.array([box.height for box in boxes.values()])
     order = heights.argsort()
     ink = np.bincount(labels[rest], share[rest] ** 2)[1:][order].cumsum()
     return int(heights[order[np.searchsorted(ink, ink[-1] / 2)]])

@@ -13,8 +13,9 @@ from digitlab.pictures.candidates import Candidate, Group, Pieces
 from digitlab.pictures.cleaning import Page
 from digitlab.reading.judge import LETTER, NOTHING, judge, view
 
-SETTLED = 0.95  # a candidate that is this likely of one kind leaves no doubt
-MOST_DOUBTS = 300  # marks that get a second look; a page with more is hardly writing
+SETTLED = 0.9  # a candidate that is this likely to be rightly cut leaves no doubt
+FEW_DOUBTS = 12  # marks that get a second look, besides one for each clear character
+LETTER_PRIOR = 0.3  # two digits that touch often look like a letter, and are more common
 BEAM = 100  # partial choices that are kept
 
 
@@ -28,9 +29,16 @@ class Judged(NamedTuple):
         return float(max(self.kinds.tolist()[: LETTER + 1]))
 
     @property
-    def merit(self) -> float:
-        """The same, unless it is more likely to be nothing at all."""
-        return max(self.clarity, float(self.kinds[NOTHING]), 1e-9)
+    def is_settled(self) -> bool:
+        """Cutting and joining cannot tell one digit from another."""
+        *digits, letter, _, nothing = self.kinds.tolist()
+        return bool(max(sum(digits) + nothing, letter) >= SETTLED)
+
+    @property
+    def cost(self) -> float:
+        """A choice is as good as its candidates' costs are low in sum."""
+        *digits, letter, _, nothing = self.kinds.tolist()
+        return -log(max(*digits, LETTER_PRIOR * letter, nothing, 1e-9))
 
 
 class Choice:
@@ -58,10 +66,11 @@ class Choice:
         return self.pieces.groups(part for parts in slices.values() for part in parts)
 
     def _doubts(self) -> list[int]:
-        unsettled = [group for group in self.best if self.judged[group].merit < SETTLED]
+        unsettled = [group for group in self.best if not self.judged[group].is_settled]
         # Something that is nothing or a letter in itself is not worth as much effort.
         unsettled.sort(key=lambda group: self.judged[group].kinds[[LETTER, NOTHING]].sum())
-        return [piece for group in unsettled for piece in sorted(group)][:MOST_DOUBTS]
+        clear = sum(self.judged[group].clarity >= SETTLED for group in self.best)
+        return [piece for group in unsettled[: FEW_DOUBTS + clear] for piece in sorted(group)]
 
     def choose(self) -> None:
         self.best = [group for cluster in _clusters(self.judged) for group in self._cover(cluster)]
@@ -73,7 +82,7 @@ class Choice:
         order = sorted(frozenset().union(*groups), key=lambda piece: self.pieces.boxes[piece].left)
         starting = defaultdict(list)
         for group in groups:
-            starting[min(group, key=order.index)].append((group, -log(self.judged[group].merit)))
+            starting[min(group, key=order.index)].append((group, self.judged[group].cost))
         # By the pieces ahead that they have taken: the cheapest choices, and their costs.
         choices: dict[Group, tuple[float, list[Group]]] = {frozenset(): (0, [])}
         for piece in order:

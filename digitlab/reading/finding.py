@@ -1,17 +1,24 @@
 """Finding the writing in pictures: clean each in one way after another, until it reads well."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from digitlab.pictures.cleaning import CLEANINGS, Page, clean
 from digitlab.pictures.pen import find_pens
 from digitlab.pictures.raster import Grey
 from digitlab.reading.choosing import Choice, Judged, choose_all
+from digitlab.reading.judge import NOTHING
 from digitlab.reading.layout import find_lines, find_spaces
 from digitlab.reading.punctuation import mark_before
 from digitlab.reading.sifting import sift
 
-CLEAR, MOSTLY = 0.9, 0.85  # a cleaning is good enough if this share of its characters is so clear
+CLEAR, MOSTLY = 0.75, 0.85  # a cleaning is good enough if this share of its characters is so clear
 BETTER = 1.1  # a later cleaning must beat the earlier ones by this factor
+SOMETHING = 0.1  # where the first finds nothing, a later one's must be less likely to be nothing
+MOST_MARKS = 2000  # a picture gets no further cleaning after so many
+CLUTTER = 20  # with this much other ink for each of the characters', they are as likely chance
+FEW, SECOND_TRY = 3, 0.85  # fewer characters that only a later cleaning found are trusted this far
 
 
 @dataclass(frozen=True)
@@ -19,6 +26,15 @@ class Writing:
     page: Page
     characters: list[Judged]  # in reading order
     before: list[str]  # for each, what parts it from the last: a space, a newline, a point...
+    retried: bool = False
+
+    @property
+    def trust(self) -> float:
+        """The chance that this is writing at all. Among enough marks, some look like digits."""
+        own = sum(np.count_nonzero(each.candidate.ink) for each in self.characters)
+        clutter = np.count_nonzero(self.page.ink) / max(own, 1) - 1
+        trust = SECOND_TRY if self.retried and len(self.characters) < FEW else 1
+        return float(trust / (1 + (clutter / CLUTTER) ** 3))
 
     @property
     def merit(self) -> float:
@@ -38,25 +54,28 @@ class Writing:
 def find_writing(pictures: list[Grey], cutting: bool) -> list[Writing]:
     pens = [find_pens(grey) for grey in pictures]
     best: dict[int, Writing] = {}
+    unclear, marks = list(range(len(pictures))), [0] * len(pictures)
     for how in CLEANINGS:
-        unclear = [n for n in range(len(pictures)) if n not in best or not best[n].is_clear]
         pages = [clean(pictures[number], pens[number], how) for number in unclear]
         for number, choice in zip(unclear, choose_all(pages, cutting), strict=True):
             writing = _arranged(choice)
             if number not in best or _is_better(writing, best[number]):
-                best[number] = writing
+                best[number] = replace(writing, retried=number in best)
+            marks[number] += len(choice.best)
+        unclear = [n for n in unclear if not best[n].is_clear and marks[n] < MOST_MARKS]
     return list(best.values())
 
 
 def _is_better(later: Writing, earlier: Writing) -> bool:
-    if not (later.characters and earlier.characters):  # with many tries, paper too looks like ink
-        return later.is_clear
-    return later.merit > max(earlier.merit * BETTER, earlier.merit / BETTER)
+    if not earlier.characters:  # with many tries, paper too looks like ink
+        return later.merit > 0 and all(each.kinds[NOTHING] < SOMETHING for each in later.characters)
+    least = max(earlier.merit * BETTER, earlier.merit / BETTER)
+    return bool(later.characters) and later.merit > least
 
 
 def _arranged(choice: Choice) -> Writing:
     chosen = [choice.judged[group] for group in choice.best]
-    characters = sift(chosen)
+    characters = sift(chosen, choice.page)
     boxes = [each.candidate.box for each in characters]
     marks = choice.pieces.dots + sorted({each.candidate.box for each in chosen} - set(boxes))
     lines = find_lines(boxes)

@@ -1,9 +1,8 @@
 """Reading pictures with a model: it names each character that was found, and says how surely."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import islice, pairwise, repeat
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +16,7 @@ from digitlab.pictures.fitting import as_it_stands, fit
 from digitlab.pictures.opening import Picture
 from digitlab.pictures.raster import Box, around, bounds
 from digitlab.pictures.single import single_image
+from digitlab.reading.answers import Character, Prediction
 from digitlab.reading.finding import Writing, find_writing
 from digitlab.reading.judge import DIGITS, LETTER, NOTHING, judge, whole_view
 from digitlab.splits.shrinking import shrink
@@ -24,50 +24,19 @@ from digitlab.splits.shrinking import shrink
 SPECIMENS = Path(__file__).with_name("specimens.npz")  # a few digits, to try a model on
 SURE = 0.9  # the least confidence that is sure...
 AGREED = 0.7  # ...if the judge gives the same digit at least this probability
-ONE_CHARACTER = 1.5  # in another script, writing that is no wider than this times its height
+# In another script, writing is one character unless it is wider than this, or has more parts.
+WIDEST, MOST_PARTS = 1.5, 4
 
-
-@dataclass(frozen=True)
-class Character:
-    predicted: str
-    confidence: float  # the chance that it is right
-    sure: bool
-    box: Box  # left, top, right and bottom, in pixels of the upright picture
-    before: str = field(repr=False)  # what parts it from the last: a space, a newline, a point...
-    scores: dict[str, float] = field(repr=False)  # the network's outputs, by class
-    image: NDArray[np.uint8] = field(repr=False, compare=False)  # in the source's form...
-    input: NDArray[np.uint8] = field(repr=False, compare=False)  # ...and as the network saw it
-
-
-@dataclass(frozen=True)
-class Prediction:
-    characters: list[Character]  # in reading order; none if nothing is written
-
-    @property
-    def predicted(self) -> str:
-        return "".join(each.before + each.predicted for each in self.characters)
-
-    @property
-    def lines(self) -> list[list[Character]]:
-        starts = [n for n, each in enumerate(self.characters) if n == 0 or "\n" in each.before]
-        return [self.characters[start:end] for start, end in pairwise([*starts, None])]
-
-    @property
-    def sure(self) -> bool:
-        return bool(self.characters) and all(each.sure for each in self.characters)
-
-    @property
-    def scores(self) -> dict[str, float]:
-        """Empty unless there is just one character."""
-        return self.characters[0].scores if len(self.characters) == 1 else {}
+Image = NDArray[np.uint8]
 
 
 class Found(NamedTuple):
     """A character that has yet to be named."""
 
-    image: NDArray[np.uint8]
+    image: Image
     box: Box
-    kinds: Matrix | None = None  # as the judge sees it, where it has a say
+    belief: float = 1  # the chance that it is of the model's kind at all
+    digits: Matrix | None = None  # the judge's probability for each, if they are the classes
     before: str = ""
 
 
@@ -80,85 +49,73 @@ class Reader:
     @cached_property
     def knows_digits(self) -> bool:
         """Whether the classes are the judge's digits. Other scripts have a class named 7 too."""
-        if not (self.model.form["handwriting"] and set(self.model.classes) <= set(DIGITS)):
+        form, classes = self.model.form, self.model.classes
+        if not (form["handwriting"] and set(classes) <= set(DIGITS)):
             return False
         with np.load(SPECIMENS) as file:
-            known = [
-                (name, ink) for name in self.model.classes for ink in file[name] / np.float32(255)
-            ]
-        images = [fit(ink[bounds(ink > 0).slices], self.model.form) for _, ink in known]
-        answers = np.array(self.model.classes)[self._scores(images)[1].argmax(axis=1)]
+            known = [(name, ink) for name in classes for ink in file[name] / np.float32(255)]
+        _, scores = self._scores([fit(ink[bounds(ink > 0).slices], form) for _, ink in known])
+        answers = np.array(classes)[scores.argmax(axis=1)]
         return bool(np.mean(answers == [name for name, _ in known]) > 0.5)
 
     def read(self, pictures: Sequence[Picture]) -> list[Prediction]:
-        images = [as_it_stands(picture.grey, self.model.form) for picture in pictures]
-        ready = [image for image in images if image is not None]
-        kinds = iter(judge([*map(whole_view, ready)])) if self.knows_digits else repeat(None)
-        others = [picture.grey for picture, x in zip(pictures, images, strict=True) if x is None]
-        writings = iter(find_writing(others, cutting=self.knows_digits))
-        found = [
-            self._found(next(writings), picture)
-            if image is None
-            else [Found(image, _frame(picture), next(kinds))]
-            for picture, image in zip(pictures, images, strict=True)
-        ]
-        named = iter(self._named([each for some in found for each in some]))
+        found = list(self._find(pictures))
+        named = self._named([each for some in found for each in some])
         return [Prediction(list(islice(named, len(some)))) for some in found]
 
-    def _found(self, writing: Writing, picture: Picture) -> list[Found]:
-        form, factor = self.model.form, picture.reduction / writing.page.scale
-        frame = _frame(picture)
-        found = [
-            Found(
-                fit(ink, form),
-                Box(
-                    *(
-                        min(round(factor * x), end)
-                        for x, end in zip(box, 2 * frame[2:], strict=True)
-                    )
-                ),
-                kinds,
-                before,
-            )
-            for ((box, ink), kinds), before in zip(writing.characters, writing.before, strict=True)
-        ]
-        if self.knows_digits:
-            return found
-        # The judge may take another script's character for several, or for none. So a lone one is
-        # found just as those of the model's source were.
-        box = around([each.box for each in found] or [frame])
-        several_lines = any("\n" in each.before for each in found) and len(found) > 4
-        if found and (box.width > ONE_CHARACTER * box.height or several_lines):
-            return found
-        image = single_image(picture.grey, form)
-        kinds = found[0].kinds if found else np.eye(NOTHING + 1, dtype=np.float32)[NOTHING]
-        return [Found(image, box, kinds)] if image.any() else []
+    def _find(self, pictures: Sequence[Picture]) -> Iterator[list[Found]]:
+        pairs = [(picture, as_it_stands(picture.grey, self.model.form)) for picture in pictures]
+        ready = [image for _, image in pairs if image is not None and self.knows_digits]
+        verdicts = iter(judge([whole_view(image) for image in ready]))
+        pages = [picture.grey for picture, image in pairs if image is None]
+        writings = iter(find_writing(pages, cutting=self.knows_digits))
+        for picture, image in pairs:
+            if image is None:
+                found = list(self._fitted(next(writings), picture))
+                yield found if self.knows_digits else self._in_another_script(found, picture)
+            elif self.knows_digits:
+                yield [self._judged(image, _frame(picture), next(verdicts))]
+            else:
+                yield [Found(image, _frame(picture))]
 
-    def _scores(self, images: list[NDArray[np.uint8]]) -> tuple[NDArray[np.uint8], Matrix]:
+    def _fitted(self, writing: Writing, picture: Picture) -> Iterator[Found]:
+        factor, ends = picture.reduction / writing.page.scale, _frame(picture)[2:] * 2
+        trust = writing.trust
+        for ((box, ink), kinds), before in zip(writing.characters, writing.before, strict=True):
+            box = Box(*(min(round(factor * x), end) for x, end in zip(box, ends, strict=True)))
+            found = self._judged(fit(ink, self.model.form), box, kinds)
+            yield found._replace(belief=trust * found.belief, before=before)
+
+    def _judged(self, image: Image, box: Box, kinds: Matrix) -> Found:
+        if self.knows_digits:
+            return Found(image, box, min(float(kinds[:LETTER].sum()), 1), kinds[:LETTER])
+        return Found(image, box, 1 - float(kinds[NOTHING]))
+
+    def _in_another_script(self, found: list[Found], picture: Picture) -> list[Found]:
+        """The judge may take such a character for several, or for none. So a lone one is found
+        just as those of the model's source were."""
+        box = around([each.box for each in found] or [_frame(picture)])
+        if len(found) > MOST_PARTS or (len(found) > 1 and box.width > WIDEST * box.height):
+            return found
+        image = single_image(picture.grey, self.model.form)
+        belief = max((each.belief for each in found), default=0)
+        return [Found(image, box, belief)] if image.any() else []
+
+    def _scores(self, images: list[Image]) -> tuple[Image, Matrix]:
         form, network = self.model.form, self.model.network
         stack = np.array(images, np.uint8).reshape(-1, form["height"], form["width"])
         inputs = shrink(stack, network.size, self.model.threshold)
         return inputs, network.scores(inputs)
 
-    def _named(self, found: list[Found]) -> list[Character]:
+    def _named(self, found: list[Found]) -> Iterator[Character]:
         inputs, scores = self._scores([each.image for each in found])
-        chances, classes = confidences(scores, self.model.temperature), self.model.classes
-        characters = []
-        for each, seen, row, confidence in zip(
-            found, inputs, scores, chances.tolist(), strict=True
-        ):
-            name, agreed = classes[row.argmax()], True
-            if each.kinds is not None and self.knows_digits:
-                confidence *= min(float(each.kinds[:LETTER].sum()), 1)
-                agreed = bool(each.kinds[DIGITS.index(name)] >= AGREED)
-            elif each.kinds is not None:
-                confidence *= 1 - float(each.kinds[NOTHING])
+        chances, classes = confidences(scores, self.model.temperature).tolist(), self.model.classes
+        for each, seen, row, chance in zip(found, inputs, scores, chances, strict=True):
+            name, confidence = classes[row.argmax()], each.belief * chance
+            agreed = each.digits is None or bool(each.digits[DIGITS.index(name)] >= AGREED)
             named = dict(zip(classes, row.tolist(), strict=True))
             sure = agreed and confidence >= SURE
-            characters.append(
-                Character(name, confidence, sure, each.box, each.before, named, each.image, seen)
-            )
-        return characters
+            yield Character(name, confidence, sure, each.box, each.before, named, each.image, seen)
 
 
 def _frame(picture: Picture) -> Box:

@@ -7,7 +7,7 @@ from pathlib import Path
 from PIL import Image, ImageDraw, ImageOps
 
 from digitlab.pictures.opening import open_in_colour
-from digitlab.reading.reader import Prediction
+from digitlab.reading.answers import Prediction
 from digitlab.report.sheets import GAP, LINE, Card, font, name_of
 
 LARGEST, SMALLEST = 2048, 280  # a lone picture's longer side is brought within these

@@ -24,20 +24,29 @@ STYLE = {
 
 
 @contextmanager
-def chart(path: Path, title: str, x: str, y: str, height: float = 3.8) -> Iterator[Axes]:
-    """Lend a pair of axes, and save what was drawn on them as a PNG file."""
+def figure(path: Path, width: float, height: float) -> Iterator[Figure]:
+    """Lend a figure of so many inches, and save what was drawn on it as a PNG file."""
     with matplotlib.rc_context(), warnings.catch_warnings():
         matplotlib.rcdefaults()  # a user's own settings would change the bytes
         matplotlib.rcParams.update(STYLE)  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure = Figure((6.4, height), dpi=110)
-        canvas = FigureCanvasAgg(figure)
-        axes = figure.add_axes((0.12, 0.6 / height, 0.85, 1 - 1 / height))
-        axes.set(title=title, xlabel=x, ylabel=y)
-        axes.xaxis.set_label_coords(0.5, 0.06 / height, figure.transFigure)
-        axes.xaxis.label.set_verticalalignment("bottom")
-        axes.yaxis.set_label_coords(0.035, 0.5, figure.transFigure)
-        yield axes
+        canvas = FigureCanvasAgg(whole := Figure((width, height), dpi=110))
+        yield whole
         canvas.draw()  # type: ignore[no-untyped-call]
         pixels = np.asarray(canvas.buffer_rgba())  # type: ignore[no-untyped-call]
     Image.fromarray(pixels).convert("RGB").save(path, "PNG", compress_level=3)
+
+
+@contextmanager
+def chart(
+    path: Path, title: str, x: str, y: str, height: float = 3.8, below: float = 0
+) -> Iterator[Axes]:
+    """The same, with one pair of axes, and so many inches of room below them."""
+    total = height + below
+    with figure(path, 6.4, total) as whole:
+        axes = whole.add_axes((0.12, (0.6 + below) / total, 0.85, (height - 1) / total))
+        axes.set(title=title, xlabel=x, ylabel=y)
+        axes.xaxis.set_label_coords(0.5, (0.06 + below) / total, whole.transFigure)
+        axes.xaxis.label.set_verticalalignment("bottom")
+        axes.yaxis.set_label_coords(0.035, (height / 2 + below) / total, whole.transFigure)
+        yield axes

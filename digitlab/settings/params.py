@@ -38,6 +38,10 @@ class Preprocess(Section):
     )
     test_per_class: CountOrAll
 
+    @property
+    def level(self) -> int | None:
+        return None if self.threshold == "none" else self.threshold
+
 
 class Train(Section):
     seed: int = Field(ge=0, lt=2**32, description="a whole number from 0 to 4294967295")

@@ -21,11 +21,15 @@ class Schema(BaseModel):
 
     @classmethod
     def parse(cls, content: bytes, path: str) -> Self:
+        return cls.check(parse_yaml(content, path) or {}, f"{path}: ")
+
+    @classmethod
+    def check(cls, values: Any, prefix: str = "") -> Self:
         try:
-            return cls.model_validate(parse_yaml(content, path) or {})
+            return cls.model_validate(values)
         except ValidationError as error:
             problems = dict.fromkeys(cls._explain(problem) for problem in error.errors())
-            raise DigitlabError(f"{path}: " + "; ".join(problems)) from None
+            raise DigitlabError(prefix + "; ".join(problems)) from None
 
     @classmethod
     def _explain(cls, problem: Any) -> str:

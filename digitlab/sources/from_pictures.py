@@ -32,7 +32,8 @@ def load_pictures(
     form = MNIST_FORM | {"handwriting": handwriting}
     contents = (file.read() for file in files)
     loading = in_chunks(lambda some: [_load(form, each) for each in some], contents, len(files))
-    results: list[Any] = list(tqdm(loading, total=len(files), unit="picture", delay=2, leave=False))
+    results: list[Any] = [next(loading)]  # forks the workers before tqdm starts its thread
+    results += tqdm(loading, total=len(files), initial=1, unit="picture", delay=2, leave=False)
     pairs = list(zip(files, results, strict=True))
     if bad := [f"{file.path}: {each}" for file, each in pairs if isinstance(each, PictureError)]:
         raise DigitlabError("fix or remove these files:\n  " + "\n  ".join(bad))

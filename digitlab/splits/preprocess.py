@@ -5,15 +5,13 @@ from numpy.typing import NDArray
 
 from digitlab.settings.params import Preprocess
 from digitlab.splits.corrections import COLUMNS, CORRECTIONS, Sheet, match
-from digitlab.splits.shrinking import shrink
+from digitlab.splits.shrinking import as_inputs, shrink
 from digitlab.support.copies import originals
 from digitlab.support.dataset import VALIDATION, Dataset
 from digitlab.support.errors import DigitlabError
 from digitlab.support.splits import SPLITS, Splits
 
 Rows = NDArray[np.int64]
-CHUNK = 2**21  # pixels
-DARKEST_INK = 16
 UNUSED = -1
 
 
@@ -28,19 +26,12 @@ def preprocess(dataset: Dataset, params: Preprocess, sheet: Sheet | None = None)
         raise DigitlabError(f"{CORRECTIONS} drops every {empty[0]} image.")
     rows = np.concatenate(chosen)
 
-    threshold = None if params.threshold == "none" else params.threshold
-    inputs = _shrunk(dataset, rows, params.size, threshold)
-    if inputs.max() <= DARKEST_INK:
-        raise DigitlabError(
-            f"every input is blank or nearly so at preprocess.threshold {params.threshold}. "
-            "Lower it, or set it to none."
-        )
     return Splits(
-        inputs=inputs,
+        inputs=as_inputs(dataset.images, rows, params.size, params.level),
         labels=corrections.labels[rows],
         source_labels=dataset.labels[rows],
         reviewed=corrections.reviewed[rows],
-        dropped_inputs=_shrunk(dataset, dropped, params.size, threshold),
+        dropped_inputs=shrink(dataset.images[dropped], params.size, params.level),
         dropped_labels=dataset.labels[dropped],
         corrections=[sheet.header, *sheet.rows.values()],
         notes=corrections.notes,
@@ -52,17 +43,8 @@ def preprocess(dataset: Dataset, params: Preprocess, sheet: Sheet | None = None)
         counts=[len(split) for split in chosen],
         classes=dataset.classes,
         form=dataset.form,
-        threshold=threshold,
+        threshold=params.level,
     )
-
-
-def _shrunk(dataset: Dataset, rows: Rows, size: int, threshold: int | None) -> NDArray[np.uint8]:
-    inputs = np.empty((len(rows), size, size), np.uint8)
-    count = CHUNK // max(dataset.images[0].size, size * size)
-    for start in range(0, len(rows), count):
-        part = slice(start, start + count)
-        inputs[part] = shrink(dataset.images[rows[part]], size, threshold)
-    return inputs
 
 
 def choose_splits(dataset: Dataset, original: Rows, params: Preprocess) -> list[Rows]:

@@ -3,6 +3,28 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from digitlab.support.errors import DigitlabError
+
+CHUNK = 2**21  # pixels
+DARKEST_INK = 16
+
+
+def as_inputs(
+    images: NDArray[np.uint8], rows: NDArray[np.int64], size: int, threshold: int | None
+) -> NDArray[np.uint8]:
+    """These rows of a data set's images, shrunk a few at a time to spare memory."""
+    inputs = np.empty((len(rows), size, size), np.uint8)
+    count = CHUNK // max(images[0].size, size * size)
+    for start in range(0, len(rows), count):
+        part = slice(start, start + count)
+        inputs[part] = shrink(images[rows[part]], size, threshold)
+    if inputs.max() <= DARKEST_INK:
+        raise DigitlabError(
+            f"every input is blank or nearly so at preprocess.threshold {threshold or 'none'}. "
+            "Lower it, or set it to none."
+        )
+    return inputs
+
 
 def shrink(images: NDArray[np.uint8], size: int, threshold: int | None) -> NDArray[np.uint8]:
     """Average each image over a size x size grid. With a threshold, pixels become 0 or 255."""

@@ -1,0 +1,124 @@
+"""`digitlab search`"""
+
+import json
+import sys
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from digitlab.commands.output import mean_and_spread, plain, require_suffix, saving, spelt, table
+from digitlab.settings.params import PARAMS, Params
+from digitlab.support.cores import usable_cores
+from digitlab.support.errors import DigitlabError, needing_extra
+from digitlab.support.files import user_cache
+from digitlab.support.project import find_root
+
+with needing_extra("search"):
+    from digitlab.experiments.search.bundle import pack
+    from digitlab.experiments.search.cluster import connected, trials_on
+    from digitlab.experiments.search.findings import Findings, find
+    from digitlab.experiments.search.space import Space, parse_space
+    from digitlab.experiments.search.study import Study, Trial
+    from digitlab.experiments.search.winner import record, require_recordable
+
+CHART = Path("dvc_plots/search.png")
+MOST_TRIALS, MOST_SEEDS, MOST_JOBS = 10_000, 100, 256
+SHOWN_FAILURES, BAR = 10, 30
+
+
+def run(
+    settings: list[str],
+    trials: int,
+    seeds: int,
+    jobs: int | None,
+    scheduler: str | None,
+    plot: Path | None,
+    as_json: bool,
+) -> None:
+    if jobs is not None and scheduler:
+        raise DigitlabError("--jobs counts local workers, and with --scheduler there are none.")
+    jobs = 1 if scheduler else usable_cores() if jobs is None else jobs
+    for name, count, most in (
+        ("trials", trials, MOST_TRIALS),
+        ("seeds", seeds, MOST_SEEDS),
+        ("jobs", jobs, MOST_JOBS),
+    ):
+        if not 1 <= count <= most:
+            raise DigitlabError(f"--{name} must be from 1 to {most:,}, not {count}.")
+    root, space = find_root(), parse_space(settings)
+    plot = require_suffix(plot or root / CHART, ".png")
+    params = Params.load(root / PARAMS)
+    require_recordable(root, params.data.source)
+
+    bundle = pack(root, params, space)
+    journal = user_cache("searches") / f"{bundle.fingerprint}.jsonl"
+    try:
+        with (
+            connected(scheduler, jobs) as client,
+            trials_on(client, bundle.archive, jobs, journal) as runner,
+        ):
+            findings = find(Study(params, space, trials, runner), seeds, bundle.validation_images)
+        if not findings.finalists:
+            raise DigitlabError("no trial finished.\n" + _failures(findings.trials))
+        winner = findings.finalists[0].trial
+        if not as_json:
+            paragraphs = _failures(findings.trials), _finalists(findings), _importances(findings)
+            print(*filter(None, paragraphs), sep="\n\n", end="\n\n", flush=True)
+        print("Recording the winner.", file=sys.stderr)
+        with ThreadPoolExecutor() as pool:  # the chart is drawn while DVC works
+            recording = pool.submit(
+                record, root, winner, bundle.fingerprint + params.model_dump_json()
+            )
+            _draw(plot, space, findings)
+            name = recording.result()
+    except KeyboardInterrupt:
+        print("\nStopped. Run the same command to resume.", file=sys.stderr)
+        raise
+
+    if as_json:
+        print(json.dumps(findings.as_json() | {"winner": name, "chart": str(plot)}, indent=2))
+    else:
+        print(f"The chart is {plain(plot)}. The winner is the experiment {name}:")
+        for command in "dvc metrics diff HEAD", "digitlab compare HEAD", "dvc exp apply":
+            print(f"  {command} {name}")
+
+
+def _draw(plot: Path, space: Space, findings: Findings) -> None:
+    from digitlab.experiments.search.chart import draw_search  # slow to import
+
+    with saving(plot, ".png") as draft:
+        draw_search(draft, space, findings)
+
+
+def _failures(trials: list[Trial]) -> str:
+    causes = defaultdict(list)
+    for trial in trials:
+        if trial.validation is None:
+            causes[trial.outcome["error"]].append(trial.params)
+    lines = []
+    for cause, (first, *others) in list(causes.items())[:SHOWN_FAILURES]:
+        more = f", and {len(others):,} more" if others else ""
+        lines.append(f"Failed: {spelt(first)}{more}\n  {plain(cause)}")
+    if len(causes) > SHOWN_FAILURES:
+        lines.append(f"In all, {sum(map(len, causes.values())):,} failed. --json lists them.")
+    return "\n".join(lines)
+
+
+def _finalists(findings: Findings) -> str:
+    """A column for each, since there may be many parameters and are few finalists."""
+    trials = [finalist.trial for finalist in findings.finalists]
+    accuracies = [finalist.accuracies for finalist in findings.finalists]
+    rows = [[key, *(trial.params[key] for trial in trials)] for key in trials[0].params]
+    rows.append(["validation in its trial", *(f"{trial.validation:.2%}" for trial in trials)])
+    if (seeds := len(accuracies[0])) > 1:
+        rows.append([f"mean ± SD of {seeds} seeds", *map(mean_and_spread, accuracies)])
+    verdicts = ["tied" if tied else "worse" for tied in findings.tied[1:]]
+    text = table(["", "winner", *verdicts], rows)
+    note = "\nThose that are tied differ from the winner by no more than chance would."
+    return text + note if "tied" in verdicts else text
+
+
+def _importances(findings: Findings) -> str:
+    shares = findings.importances.items()
+    rows = [(key, f"{share:.0%}", "#" * round(BAR * share)) for key, share in shares]
+    return table(["what mattered", "share", ""], rows) if rows else ""

@@ -1,0 +1,68 @@
+"""What workers get: the project's code, and its training and validation images."""
+
+import hashlib
+import io
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+from zipfile import ZipFile, ZipInfo
+
+from digitlab.experiments.search.space import Space
+from digitlab.experiments.search.trial import SPLITS
+from digitlab.experiments.search.worker import versions
+from digitlab.settings.params import Params
+from digitlab.sources.collect import collect
+from digitlab.sources.decode import decode
+from digitlab.splits.corrections import CORRECTIONS, read_sheet
+from digitlab.splits.preprocess import preprocess
+from digitlab.support.dataset import Dataset
+from digitlab.support.splits import Splits
+
+
+class Bundle(NamedTuple):
+    archive: bytes  # a zip
+    validation_images: int
+
+    @property
+    def fingerprint(self) -> str:
+        """Of all that decides a trial's outcome, besides its parameters."""
+        digest = hashlib.sha256(self.archive)
+        digest.update(repr(versions()).encode())
+        return digest.hexdigest()[:32]
+
+
+def pack(root: Path, params: Params, space: Space) -> Bundle:
+    """The stages' own functions make the splits afresh, so the workspace may be in any state."""
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        collect(root / params.data.source, folder / "source.zip")
+        dataset = decode(folder / "source.zip")
+        splits = preprocess(dataset, params.preprocess, read_sheet(root / CORRECTIONS))
+        _without_tests(splits, dataset).save(folder / SPLITS)
+
+        starts = getattr(space.get("train.start_from"), "choices", [params.train.start_from])
+        models = (p for p in root.glob("models/**/*") if p.relative_to(root).as_posix() in starts)
+        code = [*root.glob("digitlab/**/*.py"), *filter(Path.is_file, models)]
+        with ZipFile(archive := io.BytesIO(), "w") as file:
+            for base, paths in (root, code), (folder, (folder / SPLITS).iterdir()):
+                for path in sorted(paths):  # with no dates, so that the bytes repeat
+                    file.writestr(ZipInfo(path.relative_to(base).as_posix()), path.read_bytes())
+    return Bundle(archive.getvalue(), len(splits.counted("validation")))
+
+
+def _without_tests(splits: Splits, dataset: Dataset) -> Splits:
+    kept = slice(splits.span("test").start)
+    columns = "labels", "rows", "indices", "ids", "distinct", "source_labels", "reviewed"
+    return replace(
+        splits,
+        **{name: getattr(splits, name)[kept] for name in columns},
+        inputs=dataset.images[splits.rows[kept]],
+        dropped_inputs=dataset.images[:0],
+        dropped_labels=splits.dropped_labels[:0],
+        counts=[*splits.counts[:2], 0],
+        corrections=[],
+        notes=[],
+        files=[],
+        threshold=None,
+    )

@@ -1,0 +1,113 @@
+"""Running trials on Dask's workers, and remembering their outcomes."""
+
+import json
+import logging
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+import dask
+from distributed import Client, Future, KilledWorker, LocalCluster
+from distributed.client import FutureCancelledError
+
+from digitlab.experiments.search.worker import Project, refusal, run_trial, versions
+from digitlab.support.errors import DigitlabError
+
+Outcome = dict[str, Any]  # `validation` and `seconds`, or else `error`
+CONNECTING = 10  # seconds
+
+
+@contextmanager
+def connected(scheduler: str | None, jobs: int) -> Iterator[Client]:
+    """Local workers are threads that talk in memory. Each hands its trials to a process."""
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    with ExitStack() as stack:
+        if not scheduler:
+            # They only wait for their processes, so there is nothing to profile or to watch.
+            quiet = {"worker.profile.enabled": False, "admin.tick.interval": "1s"}
+            stack.enter_context(dask.config.set({f"distributed.{k}": v for k, v in quiet.items()}))
+            nowhere = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+            local = LocalCluster(
+                n_workers=jobs,
+                threads_per_worker=1,
+                processes=False,
+                memory_limit=None,
+                silence_logs=logging.CRITICAL,
+                dashboard_address=None,
+                worker_dashboard_address="127.0.0.1:0",
+                scheduler_kwargs=nowhere,
+                dashboard=False,
+            )
+        try:
+            client = Client(scheduler or stack.enter_context(local), timeout=CONNECTING)
+        except (OSError, ValueError, RuntimeError, TypeError) as error:
+            raise DigitlabError(f"no Dask scheduler answers at {scheduler}: {error}") from None
+        yield stack.enter_context(client)
+
+
+class Trials:
+    """Each outcome goes into a journal, so that no trial is run twice, even after Ctrl-C."""
+
+    def __init__(self, client: Client, name: str, journal: Path) -> None:
+        self.client, self.name, self.journal = client, name, journal
+        self.running: dict[str, Future[Outcome]] = {}
+        self.known: dict[str, Outcome] = {}
+        for line in journal.read_bytes().splitlines() if journal.exists() else []:
+            with suppress(ValueError):  # a line that was cut short
+                self.known.update(json.loads(line))
+        self.earlier = set(self.known)
+
+    def start(self, sections: dict[str, Any]) -> str:
+        """Returns a key to wait with."""
+        key = json.dumps(sections, sort_keys=True)
+        if key not in self.known and key not in self.running:
+            self.running[key] = self.client.submit(
+                run_trial, self.name, sections, pure=False, priority=-len(self.running)
+            )
+        return key
+
+    def wait(self, key: str) -> Outcome:
+        if key not in self.known:
+            try:
+                outcome = self.running[key].result()
+            except KilledWorker:
+                outcome = {"error": "each worker that tried it died", "crashed": True}
+            except FutureCancelledError:
+                raise DigitlabError("the scheduler is gone. Run this again to resume.") from None
+            if outcome.pop("fatal", False):
+                raise DigitlabError(outcome["error"])
+            self._note(key, outcome)
+        return self.known[key]
+
+    def stop(self) -> None:
+        """Keep what is done, though its turn has not come."""
+        for key in [key for key, future in self.running.items() if future.status == "finished"]:
+            with suppress(DigitlabError):
+                self.wait(key)
+        self.client.cancel(list(self.running.values()))
+
+    def _note(self, key: str, outcome: Outcome) -> None:
+        self.known[key] = outcome
+        if not outcome.pop("crashed", False):  # another day, there may be memory enough
+            with self.journal.open("a", encoding="utf-8") as file:
+                file.write("\n" + json.dumps({key: outcome}))
+
+
+@contextmanager
+def trials_on(client: Client, archive: bytes, sharing: int, journal: Path) -> Iterator[Trials]:
+    """`sharing` workers are on one machine."""
+    if refusals := sorted(filter(None, client.run(refusal, versions()).values())):
+        raise DigitlabError("\n".join(refusals))
+    if not client.nthreads():
+        print("The scheduler has no workers yet. Waiting for one.", file=sys.stderr)
+    trials = Trials(client, f"digitlab-{uuid4().hex}", journal)
+    client.register_plugin(Project(archive, sharing), trials.name)
+    try:
+        yield trials
+    finally:
+        if client.status == "running":
+            trials.stop()
+            client.unregister_worker_plugin(trials.name)

@@ -1,0 +1,63 @@
+"""A whole search from start to end, with its progress, and what it found."""
+
+import sys
+from dataclasses import dataclass
+from statistics import fmean
+from time import perf_counter
+from typing import Any
+
+from tqdm import tqdm
+
+from digitlab.evaluation.ties import is_tied
+from digitlab.experiments.search.importance import find_importances
+from digitlab.experiments.search.study import FINALISTS, Finalist, Study, Trial
+
+
+@dataclass(frozen=True)
+class Findings:
+    trials: list[Trial]
+    finalists: list[Finalist]  # the winner first; none if every trial failed
+    tied: list[bool]  # for each of those, with the winner
+    importances: dict[str, float]
+    seconds: float  # that the trials took together
+
+    def as_json(self) -> dict[str, Any]:
+        training = sum(t.outcome.get("seconds", 0) for t in self.trials if not t.resumed)
+        return {
+            "trials": [
+                {"params": trial.params, "validation": trial.validation}
+                | {key: value for key, value in trial.outcome.items() if key == "error"}
+                for trial in self.trials
+            ],
+            "finalists": [
+                {
+                    "params": f.trial.params,
+                    "validation": f.accuracies,
+                    "mean": fmean(f.accuracies),
+                    "tied": tied,
+                }
+                for f, tied in zip(self.finalists, self.tied, strict=True)
+            ],
+            "importances": self.importances,
+            "seconds": {"trials": round(self.seconds, 3), "training": round(training, 3)},
+        }
+
+
+def find(study: Study, seeds: int, validation_images: int) -> Findings:
+    trials, best, start = [], 0.0, perf_counter()
+    with tqdm(desc="Trials", total=study.count, unit="trial") as bar:
+        for trial in study.run():
+            trials.append(trial)
+            best = max(best, trial.validation or 0)
+            bar.set_postfix_str(f"best {best:.2%}", refresh=False)
+            bar.update()
+    seconds = perf_counter() - start
+    if resumed := sum(trial.resumed for trial in trials):
+        print(f"{resumed:,} of those were known from an earlier search.", file=sys.stderr)
+    if study.is_grid:
+        print("That is every combination.", file=sys.stderr)
+
+    repeating = tqdm(study.finalists(trials, seeds), "Finalists", FINALISTS, False, unit="setting")
+    finalists = sorted(repeating, key=lambda finalist: -fmean(finalist.accuracies))
+    tied = [is_tied(finalists[0].accuracies, f.accuracies, validation_images) for f in finalists]
+    return Findings(trials, finalists, tied, find_importances(study.space, trials), seconds)

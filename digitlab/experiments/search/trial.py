@@ -1,0 +1,52 @@
+"""The process that runs trials, in a folder with the project's own code and data.
+
+It reads a line of JSON for each trial's parameters, and answers with a line. Being a process of its
+own, it can hold a project's edited and compiled network, and can crash without harm to the worker.
+"""
+
+import json
+import sys
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from digitlab.settings.params import Params
+from digitlab.splits.shrinking import as_inputs
+from digitlab.support.errors import CompileError, DigitlabError
+from digitlab.support.splits import Splits
+from digitlab.training.starting import starting_weights
+from digitlab.training.trainer import Trainer
+
+SPLITS = Path("splits")  # without test images, and not yet shrunk
+
+
+@lru_cache(8)
+def shrunk(size: int, threshold: int | None) -> Splits:
+    splits = Splits.load(SPLITS)
+    inputs = as_inputs(splits.inputs, np.arange(len(splits.inputs)), size, threshold)
+    return replace(splits, inputs=inputs, threshold=threshold)
+
+
+def outcome(sections: dict[str, Any]) -> dict[str, Any]:
+    try:
+        params = Params.check(sections)
+        splits = shrunk(params.preprocess.size, params.preprocess.level)
+        weights, start = starting_weights(params.train, splits), perf_counter()
+        trainer = Trainer(params.train, *splits.examples("train"), len(splits.classes), weights)
+        for _ in trainer.run():
+            pass
+        seconds = perf_counter() - start
+        accuracy = trainer.network.accuracy(*splits.examples("validation"), trainer.engine)
+    except DigitlabError as error:
+        return {"error": str(error), "fatal": isinstance(error, CompileError)}
+    return {"validation": round(accuracy, 6), "seconds": round(seconds, 3)}
+
+
+if __name__ == "__main__":
+    answers, sys.stdout = sys.stdout, sys.stderr  # the network's code may print
+    for line in sys.stdin:
+        print(json.dumps(outcome(json.loads(line))), file=answers, flush=True)

@@ -1,0 +1,104 @@
+"""What runs on a Dask worker, from the digitlab that is installed there."""
+
+import io
+import json
+import os
+import shutil
+import subprocess
+import sys
+from contextlib import suppress
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from tempfile import mkdtemp
+from threading import get_ident
+from typing import Any
+from zipfile import ZipFile
+
+from distributed import Reschedule, Worker, WorkerPlugin, get_worker
+
+from digitlab.support.cores import usable_cores
+
+LIBRARIES = "numpy", "numba", "llvmlite", "pydantic", "dask", "distributed"
+ATTEMPTS = 2  # a trial that crashes its process so often is given up
+
+
+@cache
+def versions() -> dict[str, str]:
+    python = ".".join(map(str, sys.version_info[:2]))
+    return {"Python": python} | {name: version(name) for name in LIBRARIES}
+
+
+def refusal(expected: dict[str, str], dask_worker: Worker) -> str:
+    """Why this worker's results could differ from the pipeline's, if they could."""
+    others = [
+        f"{name} {versions().get(name)} (not {wanted})"
+        for name, wanted in expected.items()
+        if versions().get(name) != wanted
+    ]
+    if not others:
+        return ""
+    return (
+        f"the worker {dask_worker.name} has {', '.join(others)}. "
+        "Install the project's requirements.txt there, or stop that worker."
+    )
+
+
+class Project(WorkerPlugin):
+    """Dask hands this to each worker once, also to one that joins later."""
+
+    def __init__(self, archive: bytes, sharing: int) -> None:
+        self.archive, self.sharing, self.versions = archive, sharing, versions()
+
+    def setup(self, worker: Worker) -> None:
+        self.folder = Path(mkdtemp(prefix="digitlab-", dir=worker.local_directory))
+        ZipFile(io.BytesIO(self.archive)).extractall(self.folder)
+        self.refusal, self.closed = refusal(self.versions, worker), False
+        self.threads = max(1, usable_cores() // (self.sharing * worker.state.nthreads))
+        self.processes: dict[int, subprocess.Popen[bytes]] = {}  # one for each of Dask's threads
+
+    def teardown(self, worker: Worker) -> None:
+        self.closed = True
+        for process in self.processes.copy().values():
+            process.kill()
+            process.wait()
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def run(self, sections: dict[str, Any]) -> dict[str, Any]:
+        if self.refusal:
+            return {"error": self.refusal, "fatal": True}
+        log = self.folder / f"{get_ident()}.log"
+        for _ in range(ATTEMPTS):
+            process = self.processes.get(get_ident()) or self._start(log)
+            assert process.stdin and process.stdout
+            with suppress(OSError, ValueError):  # it died, and so gave no answer
+                process.stdin.write(json.dumps(sections).encode() + b"\n")
+                return dict(json.loads(process.stdout.readline()))
+            if self.closed:  # this worker is leaving, which is no fault of the trial's
+                raise Reschedule
+            self.processes.pop(get_ident()).wait()
+        last = log.read_text("utf-8", "replace").strip().splitlines()[-1:] if log.exists() else []
+        cause = last[0] if last and process.returncode > 0 else f"signal {-process.returncode}"
+        return {"error": f"its process crashed: {cause}", "crashed": True}
+
+    def _start(self, log: Path) -> subprocess.Popen[bytes]:
+        with log.open("wb") as errors:
+            self.processes[get_ident()] = subprocess.Popen(
+                [sys.executable, "-m", "digitlab.experiments.search.trial"],
+                bufsize=0,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=errors,
+                cwd=self.folder,
+                env={"NUMBA_NUM_THREADS": str(self.threads)}
+                | os.environ
+                | {"OPENBLAS_NUM_THREADS": "1", "PYTHONPATH": str(self.folder)},
+                start_new_session=True,  # Ctrl-C is for the search, which then ends this
+            )
+        return self.processes[get_ident()]
+
+
+def run_trial(project: str, sections: dict[str, Any]) -> dict[str, Any]:
+    plugin = get_worker().plugins[project]
+    assert isinstance(plugin, Project)
+    return plugin.run(sections)
