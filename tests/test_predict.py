@@ -58,8 +58,12 @@ def test_bad_pictures_are_named_and_do_not_stop_the_others(project, test_picture
     assert (project.root / "saw.png").exists()
 
 
-def test_a_page_in_the_table_the_json_and_the_picture(sample, tmp_path):
-    picture, text = page(sample.images, sample.labels, np.random.default_rng(0), lines=2)
+def test_a_page_in_the_table_the_json_and_the_picture(sample, shipped, tmp_path):
+    plain = (shipped.network.scores(sample.images[:100]).max(axis=1) > 0.85) & (
+        sample.labels[:100] != 1
+    )
+    digits = sample.images[:100][plain], sample.labels[:100][plain]
+    picture, text = page(*digits, np.random.default_rng(0), lines=2)
     ImageDraw.Draw(picture).text((1120, 510), "K", BLUE, ImageFont.load_default(75), "mm")
     picture.save(tmp_path / "page.png")
     run = partial(Project(tmp_path).run, "digitlab", "predict", "page.png")
@@ -187,3 +191,5 @@ def test_a_tables_rows_are_read_on_the_scale_of_the_models_source(shipped, sampl
         "scale" in here.run("digitlab", "predict", "odd.txt", "--csv", "a.csv", fails=True).stderr
     )
     assert "--csv" in here.run("digitlab", "predict", "plain.csv", fails=True).stderr
+    (tmp_path / "broken.png").write_text("hello")
+    assert "--csv" not in here.run("digitlab", "predict", "broken.png", fails=True).stderr

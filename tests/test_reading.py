@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFont
 
 from benchmarks.pages import PAPERS, digits_of, edit_distance, letters, number, numbers, page
 from benchmarks.pictures import BLACK, KINDS, WHITE, paint, save
 from digitlab.model.calibration import confidences, fit_temperature
+from digitlab.pictures.opening import open_picture
 from digitlab.pictures.single import single_image
 from digitlab.predict import Reader, predict
 from digitlab.reading.judge import LETTER, MISCUT, NOTHING, judge
@@ -85,6 +86,48 @@ def test_punctuation_is_kept(read, digits, sign, line):
     ImageDraw.Draw(mark).circle(line[:2], 4, 1)
     ink = np.hstack([left[:, :-25], np.asarray(mark)[:, 55:95], right[:, 35:]])
     assert read(paint(ink, BLACK, WHITE)).predicted == f"72{sign}10"
+
+
+def typeset(*parts):
+    """Each part has a text, a size, a grey level and a place."""
+    picture = Image.new("L", (900, 330), 235)
+    for text, size, level, place in parts:
+        ImageDraw.Draw(picture).text(place, text, level, ImageFont.load_default(size), "ls")
+    return picture
+
+
+@pytest.mark.parametrize("text", [".5", "-.25", "10:45", "5  -3", "2,304.00", "555-0423"])
+def test_signs_that_change_a_numbers_value(read, text):
+    assert read(typeset((text, 70, 25, (70, 180)))).predicted.split() == text.split()
+
+
+@pytest.mark.parametrize("text", ["3/4", "23/05/2026", "2*3"])
+def test_another_sign_is_never_a_sure_digit(read, text):
+    answer = read(typeset((text, 70, 25, (70, 180))))
+    assert answer.predicted == text or not answer.sure
+
+
+def test_a_tall_slash_is_kept(read):
+    picture = typeset(("3", 70, 25, (70, 180)), ("4", 70, 25, (170, 180)))
+    ImageDraw.Draw(picture).line((155, 115, 120, 195), 25, 6)
+    assert read(picture).predicted == "3/4"
+
+
+def test_a_word_is_left_out_but_no_faint_or_small_number(read):
+    assert read(typeset(("Name  4520", 70, 25, (70, 180)))).predicted == "4520"
+    for other in ("475", 70, 160, (60, 280)), ("475", 40, 20, (60, 280)):
+        assert read(typeset(("32", 170, 20, (60, 170)), other)).predicted == "32\n475"
+
+
+def test_classes_with_long_names_do_not_run_together(shipped):
+    reader = Reader(replace(shipped, classes=[f"d{n}" for n in range(10)]))
+    assert predict(typeset(("4 7 2", 70, 25, (70, 180))), reader).predicted == "d4 d7 d2"
+
+
+def test_real_cells_as_a_source_lose_their_boxes(shipped, test_data):
+    paths, texts = zip(*(each for each in real(test_data, "cells") if each[1]), strict=True)
+    images = np.array([single_image(open_picture(path).grey, MNIST_FORM) for path in paths])
+    assert np.mean(shipped.network.scores(images).argmax(axis=1).astype(str) == texts) > 0.95
 
 
 def test_real_pages(read, test_data):

@@ -51,6 +51,10 @@ def wait_for_trials(search, count):
         assert search.poll() is None, text
 
 
+def unpacked(name, dask_worker):
+    return dask_worker.plugins[name].folder
+
+
 def test_lists_and_ranges():
     assert parse_space(
         ["train.hidden=19, 30-20,none", "train.rotate=0..15", "train.epochs=1..40"]
@@ -105,9 +109,7 @@ def test_the_trials_do_not_depend_on_the_workers_and_see_no_test_image(finished,
         ):
             done = Study(params, parse_space(SPACE), 30, trials).run()
             results.append([(trial.params, trial.validation) for trial in done])
-            [folder, *_] = client.run(
-                lambda dask_worker: dask_worker.plugins[trials.name].folder
-            ).values()
+            [folder, *_] = client.run(unpacked, trials.name).values()
             assert len(Splits.load(folder / "splits").inputs) == 2000
             listening = [
                 c.laddr.ip for c in psutil.Process().net_connections() if c.status == "LISTEN"

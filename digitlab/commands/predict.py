@@ -66,7 +66,7 @@ def run(
 
         with saving(picture, ".png") as draft:
             draw_answers(draft, answers, loaded.classes)
-    if any("is not a picture" in problem for problem in problems):
+    if any(file.is_file() and not is_picture(file) for file in set(files) - dict(answers).keys()):
         problems.append("for a table or an array of images, add --csv FILE")
     if problems:
         sys.exit("\n".join(f"error: {plain(problem)}" for problem in problems))

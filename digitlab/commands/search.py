@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from digitlab.commands.output import mean_and_spread, plain, require_suffix, saving, spelt, table
+from digitlab.experiments.runs import Run
 from digitlab.settings.params import PARAMS, Params
 from digitlab.support.cores import usable_cores
 from digitlab.support.errors import DigitlabError, needing_extra
@@ -79,7 +80,8 @@ def run(
         print(json.dumps(findings.as_json() | {"winner": name, "chart": str(plot)}, indent=2))
     else:
         print(f"The chart is {plain(plot)}. The winner is the experiment {name}:")
-        for command in "dvc metrics diff HEAD", "digitlab compare HEAD", "dvc exp apply":
+        comparing = ["dvc metrics diff HEAD", "digitlab compare HEAD"]
+        for command in [*([] if Run(root, "HEAD", "HEAD").flaw else comparing), "dvc exp apply"]:
             print(f"  {command} {name}")
 
 

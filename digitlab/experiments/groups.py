@@ -60,14 +60,16 @@ def varying(groups: list[Group]) -> list[str]:
     """The settings that tell groups apart. A recipe's name stands for the values that it sets."""
     rows = [group.settings for group in groups]
     keys = sorted({key for row in rows for key in row} - {"recipe"})
-    keys = [key for key in keys if len({row.get(key) for row in rows}) > 1]
-    if len(keys) <= MOST_COLUMNS:
-        return keys
-    return ["recipe"] + [
-        key
-        for key in keys
-        if any(key not in VALUES["article"] or r.get(key) != VALUES[r["recipe"]][key] for r in rows)
-    ]
+    differing = [key for key in keys if len({row.get(key) for row in rows}) > 1]
+    if len(differing) <= MOST_COLUMNS:
+        return differing
+
+    def is_needed(key: str) -> bool:
+        if key not in VALUES["article"]:
+            return key in differing
+        return any(row.get(key) != VALUES[row["recipe"]][key] for row in rows)
+
+    return ["recipe", *filter(is_needed, keys)]
 
 
 def _nearest_recipe(run: Run) -> str:

@@ -3,14 +3,17 @@
 from pathlib import Path
 from statistics import fmean, stdev
 from textwrap import fill
+from typing import Any
 
 from matplotlib.ticker import NullLocator, PercentFormatter
+from matplotlib.transforms import Transform
 
 from digitlab.experiments.groups import RANKED_SPLITS, Group
 from digitlab.report.figure import chart
 from digitlab.support.errors import DigitlabError
 
 LEGEND_LINE = 0.15  # inches
+MOST_TICKS = 14
 
 
 def draw_sweep(path: Path, groups: list[Group], keys: list[str], against: str | None) -> None:
@@ -32,9 +35,9 @@ def draw_sweep(path: Path, groups: list[Group], keys: list[str], against: str | 
         )
         lines.setdefault(", ".join(others), []).append(group)
 
-    title = "Validation (solid) and test (dotted): mean ± SD over seeds"
+    title = "Validation (solid) and test (hollow): mean ± SD over seeds"
     if len({group.validation_set for group in groups}) > 1:
-        title = "Validation (solid), on images or labels that differ, and test (dotted)"
+        title = "Validation (solid), on images or labels that differ, and test (hollow)"
     labels = [fill(name, 90) for name in lines] if len(lines) > 1 else []
     legend = sum(LEGEND_LINE * (label.count("\n") + 1) for label in labels)
     with chart(path, title, against, "", below=legend + LEGEND_LINE) as axes:
@@ -48,13 +51,24 @@ def draw_sweep(path: Path, groups: list[Group], keys: list[str], against: str | 
                     fmt=style,
                     color=f"C{number}",
                     capsize=3,
-                    markersize=4,
+                    markersize=5,
+                    markerfacecolor="white" if split == "test" else None,
                     label=labels[number] if labels and split == "validation" else None,
                 )
         if numeric and 0 < 10 * values[0] <= values[-1]:
             axes.set_xscale("log")
             axes.xaxis.set_minor_locator(NullLocator())
-        axes.set_xticks(list(places.values()), list(map(str, values)))
+        labelled = _apart(values, axes.xaxis.get_transform()) if numeric else values
+        axes.set_xticks([places[value] for value in labelled], list(map(str, labelled)))
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         if labels:
             axes.figure.legend(loc="lower left", fontsize=7)
+
+
+def _apart(values: list[Any], scale: Transform) -> list[Any]:
+    """Those whose labels would not run into the one before."""
+    places, kept = scale.transform(values), [0]
+    for number, place in enumerate(places):
+        if place - places[kept[-1]] > (places[-1] - places[0]) / MOST_TICKS:
+            kept.append(number)
+    return [values[number] for number in kept]

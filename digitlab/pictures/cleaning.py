@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from digitlab.pictures.pen import WINDOW, Pen
-from digitlab.pictures.raster import Grey, Mask, closed, dilated, quantiles, scaled
+from digitlab.pictures.raster import Grey, Mask, closed, dilated, opened, quantiles, resized, scaled
 from digitlab.pictures.ruling import find_ruling
 from digitlab.support.form import pen_width
 
@@ -16,6 +16,7 @@ WORKING_PEN = 10  # pictures are reduced until their pen is at most so wide, in 
 SHORTEST_SIDE = 96  # ...or their longer side is this short
 PAPER_SPAN = 2.2  # anything dark that is wider than so many pens is shade on the paper
 DEEPEST_SHADE = 0.4  # as a share of the paper's usual light; darker is the table under it
+DIM, GRAIN = 0.55, 12  # below this share, a mark must be so many times those around it
 
 # Ink is measured by the share of the paper's light that it takes away.
 FAINTEST, PLAINEST = 0.02, 0.2  # noise can set the least ink only between these
@@ -50,6 +51,7 @@ class Page:
     marks: Grey  # all that is darker than the paper, ruling too, from 0 to 1
     pen: float  # the strokes' usual width, in pixels
     scale: float  # these pixels for each of the picture's, along a side
+    faint: float = 0  # strokes that were too faint to keep, for each pixel of those that were kept
 
     @property
     def strokes(self) -> Mask:
@@ -86,22 +88,34 @@ def clean(grey: Grey, pens: list[Pen], how: Cleaning) -> Page:
     count, labels = cv2.connectedComponents(strokes.view(np.uint8))
     kept = np.zeros(count, bool)
     kept[labels[strokes & (share > least * DARKEST_PART / STROKE)]] = True
-    strokes = kept.take(labels)
+    strokes, found = kept.take(labels), np.count_nonzero(strokes)
+    faint = float(found / (np.count_nonzero(strokes) or 1) - 1)
     ink = np.minimum(1.5 * share / nearby - 0.35, 1) * strokes
-    return Page(ink, (marks / level).clip(0, 1), pen_width(strokes), scale)
+    return Page(ink, (marks / level).clip(0, 1), pen_width(strokes), scale, faint)
 
 
 def _ink_share(grey: Grey, span: int) -> tuple[Grey, float]:
     """The share of the paper's light that each pixel takes away, and that share's noise."""
     paper = closed(grey, span, span)
     usual, brightest = quantiles(paper, 0.6, 1)
-    share = (paper - grey) / np.maximum(paper, 0.3 * brightest + 1)
+    share = np.divide(paper - grey, np.maximum(paper, 0.3 * brightest + 1), dtype=np.float32)
     # Even in a tight crop, the lightest third is paper. For normal noise, these two lie 1.28 and
     # 0.52 standard deviations below its mean.
     lightest, light = quantiles(share, 0.1, 0.3)
     noise = (light - lightest) / 0.76
-    share = (share - (light + 0.52 * noise)) * (paper >= DEEPEST_SHADE * usual)
-    return np.asarray(share, np.float32), noise
+    share -= light + 0.52 * noise
+    if (dim := paper < DIM * usual).any():  # in shade, or else a table with its grain
+        dim = opened(dim, span, span)  # and not a blot of ink
+        share[dim & (share < GRAIN * (_local_median(share, span) - noise))] = 0
+    return np.asarray(share * (paper >= DEEPEST_SHADE * usual), np.float32), noise
+
+
+def _local_median(share: Grey, span: int) -> Grey:
+    """Over several spans. It also counts beside what is busy, so as to reach that part's rim."""
+    step = max(1, span // 3)
+    samples = (255 * share[::step, ::step].clip(0, 1)).astype(np.uint8)
+    medians = dilated(cv2.medianBlur(samples, 15), 7, 7)
+    return resized(np.divide(medians, 255, dtype=np.float32), *share.shape)
 
 
 def _usual_ink(share: Grey, floor: float) -> float:

@@ -15,6 +15,8 @@ from digitlab.pictures.raster import Grey, closed, opened, padded, scaled
 WINDOW = 7  # in pixels of each halving
 WIDEST_PEN = 1 / 2.6  # as a share of the picture's length
 FAVOUR_WIDE = 1.5  # at 1, strokes would count by their length alone, and ruling is long
+FAVOUR_WIDE_LIGHT = 0.8  # what is light and wide is often a sheet or a patch of sun...
+NEARLY_BLACK = 0.02  # ...unless the corners are within this share of the range from the darkest
 FAVOUR_DARK = 3  # most ink is dark...
 FAVOUR_DARK_ON_WHITE = 100  # ...and more so if the corners are...
 NEARLY_WHITE = 0.1  # ...within this share of the picture's range from its lightest
@@ -30,11 +32,13 @@ def find_pens(grey: Grey) -> list[Pen]:
     corners = sorted([grey[0, 0], grey[0, -1], grey[-1, 0], grey[-1, -1]])
     grey = grey - (corners[1] + corners[2]) / 2  # so that what lies outside can count as 0
     on_white = grey.max() <= NEARLY_WHITE * np.ptp(grey)
+    on_black = -grey.min() <= NEARLY_BLACK * np.ptp(grey)
+    favour_wide_light = FAVOUR_WIDE if on_black else FAVOUR_WIDE_LIGHT
     strengths, factor, favour = {}, 1, FAVOUR_DARK_ON_WHITE if on_white else FAVOUR_DARK
     while True:
         dark, light = _strengths(grey)
         strengths[Pen(False, WINDOW * factor)] = favour * dark * factor**FAVOUR_WIDE
-        strengths[Pen(True, WINDOW * factor)] = light * factor**FAVOUR_WIDE
+        strengths[Pen(True, WINDOW * factor)] = light * factor**favour_wide_light
         if WIDEST_PEN * max(grey.shape) < 2 * WINDOW:
             break
         grey, factor = scaled(grey, 0.5), 2 * factor

@@ -41,6 +41,9 @@ class Box(NamedTuple):
     def moved(self, x: int, y: int) -> "Box":
         return Box(self.left + x, self.top + y, self.right + x, self.bottom + y)
 
+    def is_at_edge(self, height: int, width: int) -> bool:
+        return 0 in (self.left, self.top, width - self.right, height - self.bottom)
+
     def gap(self, other: "Box") -> int:
         """Negative if the two overlap."""
         across = max(self.left - other.right, other.left - self.right)
@@ -67,6 +70,20 @@ def components(mask: Mask) -> tuple[Labels, dict[int, Box]]:
             (x, y), (left, top, width, height) = outline[0, 0], cv2.boundingRect(outline)
             boxes[int(labels[y, x])] = Box(left, top, left + width, top + height)
     return labels, dict(sorted(boxes.items()))
+
+
+def slant(ink: Grey) -> float:
+    """How far it leans to the right, as a share of its height."""
+    moments = cv2.moments(ink)
+    return -moments["mu11"] / max(moments["mu02"], 1e-6)
+
+
+def elongation(ink: Grey) -> float:
+    """Its length over its breadth, in whichever direction it lies."""
+    moments = cv2.moments(ink)
+    spread = [[moments["mu20"], moments["mu11"]], [moments["mu11"], moments["mu02"]]]
+    least, most = np.linalg.eigvalsh(spread).clip(min=1e-6)
+    return float(np.sqrt(most / least))
 
 
 def scaled(image: Grey, factor: float) -> Grey:

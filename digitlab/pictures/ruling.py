@@ -14,7 +14,7 @@ from digitlab.pictures.raster import Box, Grey, Labels, Mask, components, dilate
 
 SHORTEST = 31  # pixels, at the pen widths that cleaning works with
 SLACK = 3  # pixels that a run may stray sideways, and fall short of another by
-LONGER, MUCH_LONGER = 1.3, 2.5  # times the characters' size
+AS_LONG, LONGER, MUCH_LONGER = 1.05, 1.3, 2.5  # times the characters' size
 PAGE, ALIGNED, STEEP = 250, 0.25, 3  # pixels; the share of edges at one angle; degrees
 GRID = 4  # crossings; an upright line with fewer may be a 1, unless it ends at others
 SLENDER = 8  # a line is at least so many times as long as it is thick
@@ -102,9 +102,10 @@ def _line(mask: Mask, labels: Labels, number: int, box: Box, upright: bool) -> L
 def _least_length(line: Line, crossing: Mask) -> float | None:
     """How many times the characters' size it must be to be ruling, if it can be at all."""
     met = np.asarray((crossing[line.box.slices] & line.pixels).any(axis=0))
-    left = line.box.left <= 1 or met[: 2 * SLACK].any()
-    right = line.box.right >= crossing.shape[1] - 1 or met[-2 * SLACK :].any()
-    if left and right:
+    left, right = met[: 2 * SLACK].any(), met[-2 * SLACK :].any()
+    if left and right:  # the side of a box
+        return AS_LONG
+    if (left or line.box.left <= 1) and (right or line.box.right >= crossing.shape[1] - 1):
         return LONGER
     return MUCH_LONGER if not line.upright or np.sum(met[1:] > met[:-1]) >= GRID else None
 

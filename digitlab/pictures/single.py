@@ -11,6 +11,10 @@ from digitlab.pictures.raster import Box, Grey, around
 from digitlab.support.form import Form
 
 RIM = 0.25  # a mark at the edge whose middle is no deeper than this is a neighbour's, or a box's
+# As shares of the picture's shorter side: beside a mark in the middle that is longer than the
+# first, one at the edge that is longer than the second is a box.
+SMALLEST, FRAME = 0.25, 0.75
+MIDDLE = 0.5  # a depth
 SHORTEST_STROKE = 0.2  # as a share of the character's length
 
 
@@ -34,11 +38,11 @@ def _main_marks(pieces: Pieces) -> frozenset[int]:
         offsets = (box.left + box.right) / width - 1, (box.top + box.bottom) / height - 1
         return float(1 - max(map(abs, offsets)))
 
-    def on_rim(box: Box) -> bool:
-        at_edge = 0 in (box.left, box.top, width - box.right, height - box.bottom)
-        return at_edge and depth(box) < RIM
-
-    boxes = {n: box for n, box in pieces.boxes.items() if not on_rim(box)} or pieces.boxes
+    boxes, side = pieces.boxes, min(height, width)
+    inner = {n: box for n, box in boxes.items() if not box.is_at_edge(height, width)}
+    if any(depth(box) > MIDDLE and box.length > SMALLEST * side for box in inner.values()):
+        boxes = {n: box for n, box in boxes.items() if n in inner or box.length <= FRAME * side}
+    boxes = {n: box for n, box in boxes.items() if n in inner or depth(box) >= RIM} or boxes
     group = {max(boxes, key=lambda n: boxes[n].length * areas[n] ** 0.5 * (depth(boxes[n]) + RIM))}
     while True:
         whole = around([boxes[number] for number in group])

@@ -10,14 +10,16 @@ from digitlab.pictures.raster import Grey
 from digitlab.reading.choosing import Choice, Judged, choose_all
 from digitlab.reading.judge import NOTHING
 from digitlab.reading.layout import find_lines, find_spaces
-from digitlab.reading.punctuation import mark_before
+from digitlab.reading.punctuation import Parting, between, leading, slash_chance
 from digitlab.reading.sifting import sift
 
-CLEAR, MOSTLY = 0.75, 0.85  # a cleaning is good enough if this share of its characters is so clear
+CLEAR, MOSTLY = 0.75, 0.85  # a cleaning will do if this share of its characters is so clear...
+FAINT = 0.1  # ...and it passed over less faint ink than this share of what it kept
 BETTER = 1.1  # a later cleaning must beat the earlier ones by this factor
 SOMETHING = 0.1  # where the first finds nothing, a later one's must be less likely to be nothing
 MOST_MARKS = 2000  # a picture gets no further cleaning after so many
 CLUTTER = 20  # with this much other ink for each of the characters', they are as likely chance
+GRAIN = 16  # pixels; characters that are all shorter, and lie in clutter, are the picture's noise
 FEW, SECOND_TRY = 3, 0.85  # fewer characters that only a later cleaning found are trusted this far
 
 
@@ -25,7 +27,7 @@ FEW, SECOND_TRY = 3, 0.85  # fewer characters that only a later cleaning found a
 class Writing:
     page: Page
     characters: list[Judged]  # in reading order
-    before: list[str]  # for each, what parts it from the last: a space, a newline, a point...
+    partings: list[Parting]  # for each, from the last: a space, a newline, a point...
     retried: bool = False
 
     @property
@@ -35,6 +37,11 @@ class Writing:
         clutter = np.count_nonzero(self.page.ink) / max(own, 1) - 1
         trust = SECOND_TRY if self.retried and len(self.characters) < FEW else 1
         return float(trust / (1 + (clutter / CLUTTER) ** 3))
+
+    @property
+    def is_noise(self) -> bool:
+        tiny = all(each.candidate.box.length < GRAIN for each in self.characters)
+        return tiny and self.trust < 0.5
 
     @property
     def merit(self) -> float:
@@ -48,7 +55,7 @@ class Writing:
     @property
     def is_clear(self) -> bool:
         clear = sum(each.clarity > CLEAR for each in self.characters)
-        return clear > 0 and clear >= MOSTLY * len(self.characters)
+        return clear >= max(1, MOSTLY * len(self.characters)) and self.page.faint < FAINT
 
 
 def find_writing(pictures: list[Grey], cutting: bool) -> list[Writing]:
@@ -63,7 +70,7 @@ def find_writing(pictures: list[Grey], cutting: bool) -> list[Writing]:
                 best[number] = replace(writing, retried=number in best)
             marks[number] += len(choice.best)
         unclear = [n for n in unclear if not best[n].is_clear and marks[n] < MOST_MARKS]
-    return list(best.values())
+    return [Writing(each.page, [], []) if each.is_noise else each for each in best.values()]
 
 
 def _is_better(later: Writing, earlier: Writing) -> bool:
@@ -74,17 +81,25 @@ def _is_better(later: Writing, earlier: Writing) -> bool:
 
 
 def _arranged(choice: Choice) -> Writing:
-    chosen = [choice.judged[group] for group in choice.best]
-    characters = sift(chosen, choice.page)
-    boxes = [each.candidate.box for each in characters]
+    page, chosen = choice.page, [choice.judged[group] for group in choice.best]
+    found = sift(chosen, page)
+    boxes = [each.candidate.box for each in found]
     marks = choice.pieces.dots + sorted({each.candidate.box for each in chosen} - set(boxes))
     lines = find_lines(boxes)
-    spaces, before = find_spaces(boxes, lines), []
+    spaces, characters, partings = find_spaces(boxes, lines), [], []
     for line in lines:
-        for last, number in zip([None, *line], line, strict=False):
-            if last is None or number in spaces:
-                gap = " " if last is not None else "" if line is lines[0] else "\n"
-                before.append(gap + mark_before(boxes[number], None, marks, choice.page))
+        candidates, slash = [found[number].candidate for number in line], None
+        for position, number in enumerate(line):
+            if position == 0 or number in spaces:
+                gap = " " if position else "" if line is lines[0] else "\n"
+                parting, chance = Parting(gap + leading(boxes[number], marks, page).text), 0.0
             else:
-                before.append(mark_before(boxes[number], boxes[last], marks, choice.page))
-    return Writing(choice.page, [characters[number] for line in lines for number in line], before)
+                parting = between(boxes[line[position - 1]], boxes[number], marks, page)
+                chance = 0 if slash else slash_chance(candidates, position)
+            if chance > 0.5:
+                slash = Parting("/", chance)
+                continue
+            characters.append(found[number])
+            partings.append(slash or Parting(parting.text, parting.belief * (1 - chance)))
+            slash = None
+    return Writing(page, characters, partings)

@@ -71,5 +71,5 @@ def find_spaces(boxes: list[Box], lines: list[Run]) -> set[int]:
             room = sum(max(0, NARROWEST - boxes[number].width / height) for number in (a, b)) / 2
             gaps[b] = (boxes[b].left - boxes[a].right) / height - room
     usual = sorted(gaps.values())[(len(gaps) - 1) // 2] if gaps else 0
-    widest = min(REACH, max(SPACE, usual + WIDER, SPACE_RATIO * usual))
+    widest = REACH if usual > REACH else max(SPACE, usual + WIDER, SPACE_RATIO * usual)
     return {number for number, gap in gaps.items() if gap > widest}

@@ -80,11 +80,13 @@ class Reader:
 
     def _fitted(self, writing: Writing, picture: Picture) -> Iterator[Found]:
         factor, ends = picture.reduction / writing.page.scale, _frame(picture)[2:] * 2
-        trust = writing.trust
-        for ((box, ink), kinds), before in zip(writing.characters, writing.before, strict=True):
+        trust, partings = writing.trust, writing.partings
+        if any(len(name) > 1 for name in self.model.classes):  # which must not run together
+            partings[1:] = [each._replace(text=each.text or " ") for each in partings[1:]]
+        for ((box, ink), kinds), parting in zip(writing.characters, partings, strict=True):
             box = Box(*(min(round(factor * x), end) for x, end in zip(box, ends, strict=True)))
             found = self._judged(fit(ink, self.model.form), box, kinds)
-            yield found._replace(belief=trust * found.belief, before=before)
+            yield found._replace(belief=trust * parting.belief * found.belief, before=parting.text)
 
     def _judged(self, image: Image, box: Box, kinds: Matrix) -> Found:
         if self.knows_digits:

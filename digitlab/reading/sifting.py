@@ -1,5 +1,6 @@
 """Deciding which of a page's chosen candidates to report, by their neighbours on the line."""
 
+from itertools import pairwise
 from statistics import fmean, median
 
 import numpy as np
@@ -8,27 +9,41 @@ from digitlab.pictures.cleaning import Page
 from digitlab.reading.choosing import Judged
 from digitlab.reading.judge import LETTER, NOTHING
 from digitlab.reading.layout import find_runs
+from digitlab.reading.punctuation import sign_of
 
 LIKELY = 0.5
 HOPELESS = 0.98  # what is less likely than this to be nothing may still count by its size
 SIZED = 0.03  # a factor on the odds of being nothing, for a mark of a character's size
 SHORT, TALL = 0.55, 1.5  # that lies between these shares of its neighbours' height...
 LARGE = 0.2  # ...or if it has none, over this share of the page's, and off its edges
-SMALL_PRINT = 0.3  # a run under this share of the page's usual height is left out
-WORD = 0.4  # a run with this share of letters
+SMALL_PRINT = 0.3  # a run under this share of the page's usual height is left out...
+TINY_PRINT, PLAIN = 0.15, 0.9  # ...or under this one, if it is so plainly a number
+WORD, SHORTEST_WORD = 0.4, 3  # a word has this share of letters, and so many characters
+WORD_GAP = 0.25  # as a share of the run's height, beyond its usual gap
 
 
 def sift(chosen: list[Judged], page: Page) -> list[Judged]:
     """Leave out commas and crumbs, and where there are numbers, words, scraps and small print."""
     chosen = [each for each in chosen if each.kinds[NOTHING] < HOPELESS]
+    chosen = [each for each in chosen if not _is_rim(each, chosen, page)]
     runs = [[chosen[n] for n in run] for run in find_runs([c.candidate.box for c in chosen])]
     weighed = ((_weighed(run, n, page, len(chosen)) for n in range(len(run))) for run in runs)
     runs = [[each for each in run if each and each.kinds[NOTHING] < LIKELY] for run in weighed]
-    runs = [run for run in runs if run and _is_number(run)] or [run for run in runs if run]
+    runs = [run for run in runs if run]
+    runs = [run for run in map(_without_words, runs) if run and _is_number(run)] or runs
     heights = np.sort([each.candidate.box.height for run in runs for each in run])
     areas = np.square(heights).cumsum()
     usual = heights[np.searchsorted(areas, areas[-1] / 2)] if runs else 0
-    return [each for run in runs if _height(run) >= SMALL_PRINT * usual for each in run]
+    return [each for run in runs if _height(run) >= _least(run) * usual for each in run]
+
+
+def _is_rim(mark: Judged, chosen: list[Judged], page: Page) -> bool:
+    """A sliver of table or shade along the picture's edge looks like a 1, but stands aloof."""
+    box = mark.candidate.box
+    if mark.kinds.argmax() != 1 or not box.is_at_edge(*page.ink.shape):
+        return False
+    others = [each.candidate.box for each in chosen if each.kinds[:LETTER].sum() > LIKELY]
+    return min((box.gap(other) / other.height for other in others if other != box), default=0) > 1
 
 
 def _weighed(run: list[Judged], position: int, page: Page, marks: int) -> Judged | None:
@@ -38,23 +53,43 @@ def _weighed(run: list[Judged], position: int, page: Page, marks: int) -> Judged
     at_side = box.left == 0 or box.right == width
     if clear := [each for each in near if each.clarity > LIKELY]:
         usual, plain = _height(clear), mark.clarity > LIKELY
+        if sign_of(box, [each.candidate.box for each in clear], page) == ",":
+            return None
         if box.length < SHORT * usual:
             return mark if plain and mark.kinds.argmax() != 1 else None
         if at_side and box.width < SHORT * usual:  # part of what was cropped away
             return mark if plain else None
         sized = SHORT < box.height / usual < TALL
     else:
-        inside = not at_side and box.top > 0 and box.bottom < height
+        inside = not box.is_at_edge(height, width)
         sized = inside and box.height > max(LARGE * height, box.width) and marks == len(run)
     kinds = mark.kinds.copy()
     kinds[NOTHING] *= SIZED if sized else 1
     return Judged(mark.candidate, kinds / kinds.sum())
 
 
+def _least(run: list[Judged]) -> float:
+    """Any streak or scratch is a 1, so those prove nothing."""
+    digits = [each for each in run if each.kinds[:LETTER].sum() - each.kinds[1] > PLAIN]
+    return TINY_PRINT if len(digits) > len(run) / 2 else SMALL_PRINT
+
+
 def _height(marks: list[Judged]) -> float:
     return median(each.candidate.box.height for each in marks)
 
 
+def _without_words(run: list[Judged]) -> list[Judged]:
+    gaps = [b.candidate.box.left - a.candidate.box.right for a, b in pairwise(run)]
+    wide = median(gaps or [0]) + WORD_GAP * _height(run)
+    starts = [0, *(number for number, gap in enumerate(gaps, 1) if gap > wide), len(run)]
+    parts = (run[start:end] for start, end in pairwise(starts))
+    kept = (part for part in parts if len(part) < SHORTEST_WORD or _letters(part) < WORD)
+    return [each for part in kept for each in part]
+
+
+def _letters(run: list[Judged]) -> float:
+    return fmean(each.kinds[LETTER] for each in run)
+
+
 def _is_number(run: list[Judged]) -> bool:
-    letters = fmean(each.kinds[LETTER] for each in run)
-    return letters < WORD and any(each.kinds[:LETTER].sum() > LIKELY for each in run)
+    return _letters(run) < WORD and any(each.kinds[:LETTER].sum() > LIKELY for each in run)

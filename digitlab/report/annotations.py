@@ -49,7 +49,7 @@ def _annotated(file: Path, answer: Prediction, classes: list[str], longest: int)
         left, top, right, bottom = (side / reduction for side in character.box)
         colour, size = SURE if character.sure else UNSURE, min(max((bottom - top) / 3, 14), 48)
         draw.rectangle((left, top, right, bottom), outline=colour, width=round(size / 14))
-        name = name_of(classes, classes.index(character.predicted))
+        name = character.before.strip() + name_of(classes, classes.index(character.predicted))
         label = (left + 2, max(top - 1.25 * size, 0)), name if character.sure else f"{name}?"
         x1, y1, x2, y2 = draw.textbbox(*label, font(round(size)))
         draw.rectangle((x1 - 2, y1 - 2, x2 + 2, y2 + 2), colour)

@@ -10,7 +10,7 @@ from typing import Any
 from uuid import uuid4
 
 import dask
-from distributed import Client, Future, KilledWorker, LocalCluster
+from distributed import Client, Future, KilledWorker, Scheduler, SpecCluster, Worker
 from distributed.client import FutureCancelledError
 
 from digitlab.experiments.search.worker import Project, refusal, run_trial, versions
@@ -22,30 +22,27 @@ CONNECTING = 10  # seconds
 
 @contextmanager
 def connected(scheduler: str | None, jobs: int) -> Iterator[Client]:
-    """Local workers are threads that talk in memory. Each hands its trials to a process."""
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     with ExitStack() as stack:
         if not scheduler:
             # They only wait for their processes, so there is nothing to profile or to watch.
             quiet = {"worker.profile.enabled": False, "admin.tick.interval": "1s"}
             stack.enter_context(dask.config.set({f"distributed.{k}": v for k, v in quiet.items()}))
-            nowhere = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-            local = LocalCluster(
-                n_workers=jobs,
-                threads_per_worker=1,
-                processes=False,
-                memory_limit=None,
-                silence_logs=logging.CRITICAL,
-                dashboard_address=None,
-                worker_dashboard_address="127.0.0.1:0",
-                scheduler_kwargs=nowhere,
-                dashboard=False,
-            )
         try:
-            client = Client(scheduler or stack.enter_context(local), timeout=CONNECTING)
+            address = scheduler or stack.enter_context(_local_cluster(jobs))
+            client = Client(address, timeout=CONNECTING)
         except (OSError, ValueError, RuntimeError, TypeError) as error:
             raise DigitlabError(f"no Dask scheduler answers at {scheduler}: {error}") from None
         yield stack.enter_context(client)
+
+
+def _local_cluster(jobs: int) -> SpecCluster:
+    """Its workers are threads that talk in memory. Each hands its trials to a process."""
+    # Even with no dashboard, each serves its health over HTTP, by default to the whole network.
+    private = {"protocol": "inproc://", "dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    worker = {"cls": Worker, "options": private | {"nthreads": 1, "memory_limit": None}}
+    scheduler = {"cls": Scheduler, "options": private}
+    return SpecCluster(dict.fromkeys(range(jobs), worker), scheduler, silence_logs=logging.CRITICAL)
 
 
 class Trials:
