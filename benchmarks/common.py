@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from functools import cache
@@ -18,6 +19,7 @@ from digitlab.settings.recipes import read_params, write_params
 from digitlab.sources.collect import collect
 from digitlab.sources.decode import decode
 from digitlab.splits.preprocess import preprocess
+from digitlab.support.files import user_cache
 from digitlab.training.engines import choose_engine
 from digitlab.training.trainer import Trainer
 
@@ -98,6 +100,14 @@ def new_project(source=None, recipe=None):
     data = {"data": {"source": source}} if source else {}
     write_params(folder / "params.yaml", data | (recipe or {}))
     return folder
+
+
+def forget_searches():
+    """Go on with a cache that holds the compiled code and the downloads, but no trial's outcome."""
+    folder = scratch()
+    for purpose in "compiled", "downloads":
+        shutil.copytree(user_cache(purpose), folder / purpose)
+    os.environ["DIGITLAB_CACHE"] = str(folder)
 
 
 def set_seed(project, seed):

@@ -109,24 +109,9 @@ def predicting():
         "1,000 pictures of 32 x 32": tiny,
         "1,000 scans of 100 x 140": small,
     }.items():
-        ours, theirs = zip(
-            *(
-                (
-                    run("digitlab", "predict", path, "--json", cwd=outside, check=False)[0],
-                    run(
-                        "digitlab",
-                        "predict",
-                        path,
-                        "--json",
-                        "--model",
-                        model,
-                        cwd=old,
-                        check=False,
-                    )[0],
-                )
-                for _ in range(5)
-            ),
-            strict=True,
-        )
+        command, ours, theirs = ("digitlab", "predict", path, "--json"), [], []
+        for _ in range(5):
+            ours.append(run(*command, cwd=outside, check=False)[0])
+            theirs.append(run(*command, "--model", model, cwd=old, check=False)[0])
         rows.append([name, spread(ours), spread(theirs), f"{median(theirs) / median(ours):.1f}"])
     show("`digitlab predict`", ["", "Time", "Release 0.1", "Ratio"], rows)

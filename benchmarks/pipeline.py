@@ -9,7 +9,16 @@ from time import perf_counter
 import numpy as np
 from PIL import Image
 
-from benchmarks.common import SOURCES, changed, dataset, new_project, run, scratch, show, spread
+from benchmarks.common import (
+    SOURCES,
+    dataset,
+    forget_searches,
+    new_project,
+    run,
+    scratch,
+    show,
+    spread,
+)
 from benchmarks.pictures import save
 from digitlab.settings.recipes import FAST
 
@@ -51,15 +60,7 @@ def together(projects):
 
 def overhead():
     pair = [finish(new_project()), finish(empty_pipeline())]
-    twins = [
-        finish(
-            new_project(
-                SOURCES["MNIST"],
-                changed(FAST, epochs=2, size=28, convolutions="16c5s2-32c3s2", hidden=128),
-            )
-        )
-        for _ in "ab"
-    ]
+    twins = [finish(new_project(SOURCES["MNIST"], FAST)) for _ in "ab"]
     works = {
         "`dvc repro -f`, against six empty stages": [
             [run("dvc", "repro", "--force", cwd=each)[0] for each in pair] for _ in range(5)
@@ -103,10 +104,14 @@ def scale():
     [picture] = save("white on black", dataset("sample").images[:1], scratch())
     columns = {"Sample": SOURCES["sample"], "MNIST": SOURCES["MNIST"], "10 x MNIST": tenfold()}
     commands = {stage: [sys.executable, "-m", f"stages.{stage}"] for stage in STAGES}
-    for arguments in ["compare"], ["summary"], ["predict", picture], ["recipe"], ["--help"]:
-        commands[f"digitlab {arguments[0]}"] = ["digitlab", *arguments]
+    search = "-S", "train.warmup=0.1,0.2", "--seeds", 1
+    others = {"compare": [], "search": search, "summary": [], "predict": [picture]}
+    others |= {"export": ["model.onnx"], "recipe": [], "init": ["new"]}
+    commands |= {f"digitlab {name}": ["digitlab", name, *rest] for name, rest in others.items()}
+    forget_searches()
     cells = []
     for source in columns.values():
+        commands["digitlab add"] = ["digitlab", "add", source, "--name", "mine"]
         project, start = new_project(source, FAST), perf_counter()
         finish(project)
         seconds = perf_counter() - start

@@ -1,16 +1,13 @@
 """`digitlab search` beside DVC's queue, how busy it keeps its workers, and what it gains."""
 
 import json
-import os
 import shlex
-import shutil
 
-from benchmarks.common import ROOT, SOURCES, new_project, run, scratch, show
+from benchmarks.common import ROOT, SOURCES, forget_searches, new_project, run, show
 from benchmarks.pipeline import finish
 from digitlab.experiments.runs import find_run
 from digitlab.settings.recipes import FAST
 from digitlab.support.cores import usable_cores
-from digitlab.support.files import user_cache
 
 QUEUED = 12
 
@@ -28,15 +25,10 @@ def documented():
 
 def searching():
     project, cores = finish(new_project()), usable_cores()
-    cache = scratch()  # with compiled code, and no earlier trials
-    for purpose in "compiled", "downloads":
-        shutil.copytree(user_cache(purpose), cache / purpose)
-    os.environ["DIGITLAB_CACHE"] = str(cache)
+    forget_searches()
 
     rates = ",".join(str((n + 1) / 50) for n in range(QUEUED))
-    queue = run("dvc", "exp", "run", "--queue", "-S", f"train.learning_rate={rates}", cwd=project)[
-        0
-    ]
+    queue, _ = run("dvc", "exp", "run", "--queue", f"-Strain.learning_rate={rates}", cwd=project)
     queue += run("dvc", "exp", "run", "--run-all", "--jobs", cores, cwd=project)[0]
     space = "-S", "train.learning_rate=0.01..1", "-S", "preprocess.threshold=16..128"
     ours, _ = searched(project, *space, "--trials", 200)

@@ -86,10 +86,11 @@ def clean(grey: Grey, pens: list[Pen], how: Cleaning) -> Page:
     least = max(floor, STROKE * level * how.strictness)
     strokes = share > np.maximum(STROKE_EDGE * how.strictness**0.5 * nearby, least)
     count, labels = cv2.connectedComponents(strokes.view(np.uint8))
-    kept = np.zeros(count, bool)
-    kept[labels[strokes & (share > least * DARKEST_PART / STROKE)]] = True
-    strokes, found = kept.take(labels), np.count_nonzero(strokes)
-    faint = float(found / (np.count_nonzero(strokes) or 1) - 1)
+    kept, dark = np.zeros(count, bool), least * DARKEST_PART / STROKE
+    kept[labels[strokes & (share > dark)]] = True
+    strokes, found = kept.take(labels), strokes
+    aloof = found & ~dilated(marks > dark, WINDOW, WINDOW)  # and not the fringe of a line
+    faint = float(np.count_nonzero(aloof) / (np.count_nonzero(strokes) or 1))
     ink = np.minimum(1.5 * share / nearby - 0.35, 1) * strokes
     return Page(ink, (marks / level).clip(0, 1), pen_width(strokes), scale, faint)
 

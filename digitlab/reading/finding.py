@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from digitlab.pictures.cleaning import CLEANINGS, Page, clean
+from digitlab.pictures.cleaning import CLEANINGS, Cleaning, Page, clean
 from digitlab.pictures.pen import find_pens
 from digitlab.pictures.raster import Grey
 from digitlab.reading.choosing import Choice, Judged, choose_all
@@ -13,8 +13,8 @@ from digitlab.reading.layout import find_lines, find_spaces
 from digitlab.reading.punctuation import Parting, between, leading, slash_chance
 from digitlab.reading.sifting import sift
 
-CLEAR, MOSTLY = 0.75, 0.85  # a cleaning will do if this share of its characters is so clear...
-FAINT = 0.1  # ...and it passed over less faint ink than this share of what it kept
+CLEAR, MOSTLY = 0.75, 0.85  # a cleaning will do if this share of its characters is so clear
+FAINT = 0.1  # but if it passed over this much faint ink, a lenient one is tried too
 BETTER = 1.1  # a later cleaning must beat the earlier ones by this factor
 SOMETHING = 0.1  # where the first finds nothing, a later one's must be less likely to be nothing
 MOST_MARKS = 2000  # a picture gets no further cleaning after so many
@@ -55,22 +55,28 @@ class Writing:
     @property
     def is_clear(self) -> bool:
         clear = sum(each.clarity > CLEAR for each in self.characters)
-        return clear >= max(1, MOSTLY * len(self.characters)) and self.page.faint < FAINT
+        return clear >= max(1, MOSTLY * len(self.characters))
 
 
 def find_writing(pictures: list[Grey], cutting: bool) -> list[Writing]:
     pens = [find_pens(grey) for grey in pictures]
     best: dict[int, Writing] = {}
-    unclear, marks = list(range(len(pictures))), [0] * len(pictures)
+    marks = [0] * len(pictures)
     for how in CLEANINGS:
+        unclear = [
+            n for n, count in enumerate(marks) if count < MOST_MARKS and _needs(best.get(n), how)
+        ]
         pages = [clean(pictures[number], pens[number], how) for number in unclear]
         for number, choice in zip(unclear, choose_all(pages, cutting), strict=True):
             writing = _arranged(choice)
             if number not in best or _is_better(writing, best[number]):
                 best[number] = replace(writing, retried=number in best)
             marks[number] += len(choice.best)
-        unclear = [n for n in unclear if not best[n].is_clear and marks[n] < MOST_MARKS]
     return [Writing(each.page, [], []) if each.is_noise else each for each in best.values()]
+
+
+def _needs(best: Writing | None, how: Cleaning) -> bool:
+    return not best or not best.is_clear or (best.page.faint > FAINT and how.strictness < 1)
 
 
 def _is_better(later: Writing, earlier: Writing) -> bool:
