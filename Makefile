@@ -1,7 +1,8 @@
 PYTHON ?= python3
 RUN = . .venv/bin/activate &&
+PYTEST = $(RUN) pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
-.PHONY: result test benchmark
+.PHONY: result test test-slow benchmark
 
 result: .venv/installed .git
 	$(RUN) dvc repro
@@ -12,7 +13,10 @@ result: .venv/installed .git
 	@echo "To use dvc and digitlab yourself, run:  . .venv/bin/activate"
 
 test: .venv/installed
-	$(RUN) pytest --numprocesses auto --maxprocesses 4
+	$(PYTEST) -m "not slow"
+
+test-slow: .venv/installed
+	$(PYTEST) -m slow
 
 benchmark: .venv/installed .venv-peers/installed
 	$(RUN) python -m benchmarks $(ONLY)

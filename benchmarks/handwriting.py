@@ -18,7 +18,7 @@ from benchmarks.pictures import KINDS, save
 from digitlab.model.file import shipped_model
 from digitlab.predict import predict
 
-COUNT, RELEASE = 100, "d929ead"
+COUNT, RELEASE = 300, "d929ead"
 
 
 def test_digits(every=1):
@@ -72,7 +72,7 @@ def handwriting():
     header = ["Pictures", "Digits right", "Read whole", "Sure", "Right when sure"]
     show("Numbers, pages and doubt", header, [scored(*each) for each in kinds.items()])
 
-    digits, labels = test_digits(10_000 // COUNT)
+    digits, labels = (each[:COUNT] for each in test_digits(10_000 // COUNT))
     singles = {
         kind: zip(save(kind, digits, scratch()), map(str, labels), strict=True) for kind in KINDS
     }

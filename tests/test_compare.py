@@ -63,6 +63,7 @@ def test_renaming_a_class_makes_no_better_model():
     assert "no class o" in comparison.notes[0]
 
 
+@pytest.mark.slow
 def test_other_labels_in_the_pipeline(project, sample):
     def run_with(name, spoil):
         labels = sample.labels.astype("u1")
@@ -86,6 +87,7 @@ def test_other_labels_in_the_pipeline(project, sample):
     assert "cannot be compared" in text
 
 
+@pytest.mark.slow
 def test_in_a_subfolder_with_an_at_sign_and_a_snapshot_to_restore(finished, sample, tmp_path):
     top = Project(tmp_path / "me@school")
     project = Project(shutil.copytree(finished.root, top.root / "digits"))
@@ -141,6 +143,7 @@ def test_two_real_experiments(project, finished):
     assert "neither" in project.run("digitlab", "compare", "typo", fails=True).stderr
 
 
+@pytest.mark.slow
 def test_a_run_missing_from_the_cache_gets_a_command_that_restores_it(project):
     shutil.rmtree(project.root / ".dvc/cache")
     project.set("train", seed=1)

@@ -73,6 +73,7 @@ def test_a_containers_quota_limits_the_threads(tmp_path, files, cores):
 
 
 @pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="Haswell is an x86 CPU")
+@pytest.mark.slow
 def test_another_cpu_gives_the_same_bytes_and_a_damaged_cache_is_made_good(project, tmp_path):
     native = (project.root / "data/model.npz").read_bytes()
     cache = shutil.copytree(cache_folder(), tmp_path / "compiled" / cache_folder().name)

@@ -7,8 +7,14 @@ from onnxruntime import InferenceSession
 from digitlab.model.export import to_onnx
 from digitlab.model.file import Model, shipped_model
 from digitlab.model.network import Network, random_weights, shapes_of
+from digitlab.settings.recipes import RECIPES
+from digitlab.splits.preprocess import preprocess
 from digitlab.splits.shrinking import shrink
-from tests.helpers import ROOT, Project
+from digitlab.training.engines import choose_engine
+from digitlab.training.finishing import finished_model
+from digitlab.training.recording import train
+from digitlab.training.starting import starting_weights
+from tests.helpers import ROOT, Project, preprocess_params, train_params
 
 
 def require_same_scores(session, model, images):
@@ -23,6 +29,18 @@ def test_the_command(path, sample, tmp_path):
     Project(tmp_path).run("digitlab", "export", "model.onnx", "--model", path)
     session = InferenceSession(tmp_path / "model.onnx")
     require_same_scores(session, Model.load(path), sample.images[:300])
+
+
+@pytest.mark.parametrize("recipe", RECIPES)
+def test_every_recipe(sample, recipe):
+    _, sections = RECIPES[recipe]
+    splits = preprocess(sample, preprocess_params(sections))
+    params = train_params(sections, epochs=1, min_steps=0)
+    examples = splits.examples("train"), splits.examples("validation")
+    network, _ = train(params, *examples, 10, weights=starting_weights(params, splits))
+    model = finished_model(network, splits, choose_engine(True))
+    session = InferenceSession(to_onnx(model).SerializeToString())
+    require_same_scores(session, model, sample.images[:300])
 
 
 @pytest.mark.parametrize("activation", ["sigmoid", "tanh", "relu", "linear"])

@@ -38,6 +38,7 @@ def with_remotes(project, folder):
     return Project(folder / "origin.git")
 
 
+@pytest.mark.slow
 def test_the_guide_and_the_tutorial_lose_and_leak_nothing(project, sample, tmp_path, test_picture):
     known = paths_in_git(project)
     origin = with_remotes(project, tmp_path)
@@ -110,6 +111,7 @@ def test_a_plain_path_is_safe_even_where_download_is_skipped(project, sample, pl
     assert paths_in_git(project) == known
 
 
+@pytest.mark.slow
 def test_a_queued_run_that_lacks_its_source_is_explained(project, sample):
     write_pictures(project.root / "scans", sample, {"a": 3, "b": 3})
     project.run("dvc", "exp", "run", "--queue", "-S", "data.source=scans")

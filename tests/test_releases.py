@@ -12,6 +12,7 @@ RELEASES = {"0.1": "d929ead"}
 
 
 @pytest.mark.parametrize("release", RELEASES)
+@pytest.mark.slow
 def test_a_project_is_upgraded(release, finished, tmp_path, test_picture):
     command = ["git", "archive", "--output", tmp_path / "old.tar", RELEASES[release]]
     if subprocess.run(command, cwd=ROOT, capture_output=True).returncode:

@@ -8,9 +8,11 @@ from PIL import Image
 
 from digitlab.experiments.groups import VALUES, Group, varying
 from digitlab.experiments.runs import finished_experiments
+from digitlab.support.yaml import parse_yaml
 from tests.helpers import Project
 
 
+@pytest.mark.slow
 def test_two_machines_share_a_sweep(project, tmp_path):
     project.run("git", "init", "--bare", "--initial-branch=main", tmp_path / "origin.git")
     project.run("git", "remote", "add", "origin", tmp_path / "origin.git")
@@ -66,6 +68,7 @@ def test_two_machines_share_a_sweep(project, tmp_path):
     assert (project.root / "data/model.npz").read_bytes() == model
 
 
+@pytest.mark.slow
 def test_other_code_is_never_pooled_and_a_seed_counts_once(project):
     project.run("dvc", "exp", "save", "--name", "first")
     project.set("analyze", errors_per_class=1)
@@ -91,8 +94,44 @@ def test_a_recipes_name_stands_for_its_values():
     wider = group("article", **{"train.hidden": 100})
     assert varying([group("article"), wider]) == ["train.hidden"]
     assert varying([group("article"), wider, group("fast")]) == ["recipe", "train.hidden"]
+    shared = {"train.dropout": 0.4}  # which neither recipe has
+    assert varying([group("article", **shared), group("fast", **shared)]) == ["recipe", *shared]
 
 
+def test_summary_filters_marks_ties_and_fits_a_screen(project):
+    def record(name, accuracy, **values):
+        """Only the files that a summary reads, since the figures must be known."""
+        project.set("train", **values)
+        lock = parse_yaml((project.root / "dvc.lock").read_text(), "dvc.lock")
+        for stage in "train", "validate":
+            lock["stages"][stage]["params"]["params.yaml"]["train"].update(values)
+        (project.root / "dvc.lock").write_text(json.dumps(lock))
+        scores = project.scores
+        scores["validation"]["accuracy"] = accuracy
+        del scores["train"]["receipts"]
+        (project.root / "metrics/scores.json").write_text(json.dumps(scores))
+        base, commit = (project.run("git", *x).stdout.strip() for x in (head, ("stash", "create")))
+        project.run("git", "update-ref", f"refs/exps/{base[:2]}/{base[2:]}/{name}", commit)
+        project.run("git", "restore", ".")
+
+    def rows(*options):
+        lines = project.run("digitlab", "summary", *options).stdout.splitlines()
+        assert max(map(len, lines)) <= 130
+        return [line.split("%")[-1].split() for line in lines if "%" in line]
+
+    head = "rev-parse", "HEAD"
+    many = ["momentum", "dropout", "warmup", "weight_decay", "stretch", "shift", "label_smoothing"]
+    record("old", 0.6, hidden=30, **dict.fromkeys(many, 0.01))
+    project.run("git", "commit", "--allow-empty", "--message", "Later")
+    record("top", 0.8, hidden=40)
+    record("close", 0.79, hidden=50)
+    assert rows() == [["top", "tied"], ["close", "tied"], ["old"]]
+    assert rows("--rev", "HEAD~") == [["old"]]
+    assert rows("--where", "train.hidden=30,50") == [["close"], ["old"]]
+    assert "a key" in project.run("digitlab", "summary", "--where", "hiden=3", fails=True).stderr
+
+
+@pytest.mark.slow
 def test_summary_shows_what_ran_and_leaves_out_what_did_not(project):
     project.run("digitlab", "recipe", "fast")
     project.run("dvc", "exp", "save", "--name", "never-run")

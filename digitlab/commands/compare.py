@@ -2,12 +2,21 @@
 
 import json
 import shlex
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from digitlab.commands.output import plain, saving, table
 from digitlab.experiments.comparison import Comparison, compare
-from digitlab.experiments.outputs import NotCached, read_originals, read_predictions, rerun
+from digitlab.experiments.outputs import (
+    NotCached,
+    read_originals,
+    read_predictions,
+    require_fresh,
+    rerun,
+)
 from digitlab.experiments.runs import Run, find_run
 from digitlab.report.sheets import Card, draw_sheet, in_rows
 from digitlab.support.errors import DigitlabError
@@ -19,20 +28,14 @@ OTHER_INPUTS = ("code", "data", "corrections")
 
 def run(a: str, b: str, split: str, picture: Path | None, restore: bool, style: str | None) -> None:
     runs = [find_run(find_root(), name) for name in (a, b)]
-    predictions = []
-    for each in runs:
-        try:
-            predictions.append(read_predictions(each))
-        except NotCached:
-            if not restore:
-                raise DigitlabError(
-                    f"the results of {each.name} are not in DVC's cache or on a DVC remote. "
-                    "This trains that run again, leaving your workspace as it is:\n"
-                    f"  digitlab compare --restore --split {split} {shlex.join([a, b])}"
-                ) from None
-            rerun(each)
-            predictions.append(read_predictions(each))
-    comparison = compare(predictions[0], predictions[1], split)
+    with ThreadPoolExecutor() as pool:  # DVC takes a second to say whether the workspace is fresh
+        checks = [pool.submit(require_fresh, each) for each in runs if not each.commit]
+        again = f"digitlab compare --restore --split {split} {shlex.join([a, b])}"
+        tables = {each: _predictions(each, restore, again) for each in runs if each.commit}
+        for check in checks:
+            check.result()
+    first, second = (tables[each] if each.commit else read_predictions(each) for each in runs)
+    comparison = compare(first, second, split)
 
     if style == "json":
         print(json.dumps(_record(comparison, *runs), indent=2))
@@ -41,6 +44,19 @@ def run(a: str, b: str, split: str, picture: Path | None, restore: bool, style: 
     if picture:
         with saving(picture, ".png") as draft:
             _draw(draft, comparison, runs[1])
+
+
+def _predictions(run: Run, restore: bool, again: str) -> pd.DataFrame:
+    try:
+        return read_predictions(run)
+    except NotCached:
+        if not restore:
+            raise DigitlabError(
+                f"the results of {run.name} are not in DVC's cache or on a DVC remote. "
+                f"This trains that run again, leaving your workspace as it is:\n  {again}"
+            ) from None
+    rerun(run)
+    return read_predictions(run)
 
 
 def _changes(a: Run, b: Run) -> dict[str, list[Any]]:

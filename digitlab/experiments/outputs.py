@@ -9,8 +9,6 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-from dvc.api import read
-from dvc.exceptions import DvcException
 from numpy.typing import NDArray
 
 from digitlab.experiments.runs import Run
@@ -26,8 +24,6 @@ class NotCached(DigitlabError):
 
 
 def read_predictions(run: Run) -> pd.DataFrame:
-    if run.commit is None:
-        _require_fresh(run)
     columns = ["split", "id", "label", "predicted"]
     return pd.read_csv(_read(run, PREDICTIONS), usecols=columns, dtype=str, na_filter=False)
 
@@ -42,6 +38,9 @@ def read_originals(run: Run) -> dict[str, NDArray[np.uint8]]:
 def _read(run: Run, path: str) -> io.BytesIO:
     if run.commit is None:
         return io.BytesIO((run.root / path).read_bytes())
+    from dvc.api import read  # slow to import
+    from dvc.exceptions import DvcException
+
     try:
         # At a revision, DVC counts paths from the top of the git repository.
         from_top = git(run.root, "rev-parse", "--show-prefix") + path
@@ -50,7 +49,7 @@ def _read(run: Run, path: str) -> io.BytesIO:
         raise NotCached(f"{path} of {run.name} is not in DVC's cache or on its remote.") from None
 
 
-def _require_fresh(run: Run) -> None:
+def require_fresh(run: Run) -> None:
     if stale := json.loads(dvc(run.root, "status", "--json", "--with-deps", "validate")):
         stages = ", ".join(sorted(stale))
         raise DigitlabError(f"the workspace's results are stale ({stages}). Run `dvc repro` first.")

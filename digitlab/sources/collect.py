@@ -11,6 +11,8 @@ from digitlab.sources.listing import is_clutter
 from digitlab.sources.source import ABOUT, About, Manifest
 from digitlab.support.errors import DigitlabError
 
+tqdm.monitor_interval = 0  # its thread would keep the pictures from being read in forked workers
+
 
 def is_manifest(source: Path) -> bool:
     return source.suffix.lower() in (".yaml", ".yml") and source.is_file()

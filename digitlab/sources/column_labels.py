@@ -124,7 +124,7 @@ def images_of(table: Table, pixels: list[int], about: About) -> NDArray[Any]:
             f"{table.path} has {len(pixels):,} columns of numbers, which make no "
             f"{'image of that shape' if about.shape else 'square image'}, with a label or without. "
             "A grey image of 28 x 28 takes 784, and colour needs an array with an axis for it."
-            + setting("shape: [HEIGHT, WIDTH]")
+            + ("" if about.shape else setting("shape: [HEIGHT, WIDTH]"))
         )
     if pixels[-1] - pixels[0] >= len(pixels):
         raise DigitlabError(f"{table.path} has another column among its pixels. Move it to an end.")
