@@ -124,6 +124,13 @@ def test_classes_with_long_names_do_not_run_together(shipped):
     assert predict(typeset(("4 7 2", 70, 25, (70, 180))), reader).predicted == "d4 d7 d2"
 
 
+def test_a_narrow_crop_in_white_padding_is_no_stroke(read, digits):
+    ink = number(digits[0][:1], np.random.default_rng(0), 45)[:, 15:-15]
+    picture = Image.new("RGB", (160, 160), WHITE)
+    picture.paste(paint(ink, BLACK, (150, 150, 150)), (55, 30))
+    assert (read(picture).predicted, read(picture).sure) == ("7", True)
+
+
 def test_real_cells_as_a_source_lose_their_boxes(shipped, test_data):
     paths, texts = zip(*(each for each in real(test_data, "cells") if each[1]), strict=True)
     images = np.array([single_image(open_picture(path).grey, MNIST_FORM) for path in paths])

@@ -8,7 +8,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from digitlab.pictures.pen import WINDOW, Pen
-from digitlab.pictures.raster import Grey, Mask, closed, dilated, opened, quantiles, resized, scaled
+from digitlab.pictures.raster import (
+    Box,
+    Grey,
+    Mask,
+    bounds,
+    closed,
+    dilated,
+    opened,
+    quantiles,
+    resized,
+    scaled,
+)
 from digitlab.pictures.ruling import find_ruling
 from digitlab.support.form import pen_width
 
@@ -17,6 +28,8 @@ SHORTEST_SIDE = 96  # ...or their longer side is this short
 PAPER_SPAN = 2.2  # anything dark that is wider than so many pens is shade on the paper
 DEEPEST_SHADE = 0.4  # as a share of the paper's usual light; darker is the table under it
 DIM, GRAIN = 0.55, 12  # below this share, a mark must be so many times those around it
+PADDING = 0.12  # what differs from a plain border by this share of the range is within it
+SMALLEST_CROP, SEAM = 0.2, 2  # a share of the picture's length; pixels where the two may mix
 
 # Ink is measured by the share of the paper's light that it takes away.
 FAINTEST, PLAINEST = 0.02, 0.2  # noise can set the least ink only between these
@@ -51,6 +64,7 @@ class Page:
     marks: Grey  # all that is darker than the paper, ruling too, from 0 to 1
     pen: float  # the strokes' usual width, in pixels
     scale: float  # these pixels for each of the picture's, along a side
+    dim: Mask | None = None  # where the paper is far darker than elsewhere
     faint: float = 0  # strokes that were too faint to keep, for each pixel of those that were kept
 
     @property
@@ -64,6 +78,22 @@ def as_page(image: NDArray[np.uint8]) -> Page:
     return Page(ink, marks, pen_width(ink > 0), 1)
 
 
+def unpadded(grey: Grey) -> Grey:
+    """If this is a crop within a plain, light border, make that border the crop's own paper."""
+    step = PADDING * np.ptp(grey)
+    differs = grey < grey[0, 0] - step
+    box = bounds(differs)
+    if min(box.width, box.height) < SMALLEST_CROP * max(grey.shape) + 2 * SEAM:
+        return grey
+    inside = Box(box.left + SEAM, box.top + SEAM, box.right - SEAM, box.bottom - SEAM).slices
+    darkest, paper = quantiles(grey[inside], 0, 0.5)
+    if not (differs[inside].all() and darkest + step < paper < grey[0, 0]):
+        return grey
+    filled = np.full_like(grey, paper)
+    filled[inside] = grey[inside]
+    return filled
+
+
 def clean(grey: Grey, pens: list[Pen], how: Cleaning) -> Page:
     pen = pens[how.other_ink]
     width = pen.width * how.wider
@@ -72,7 +102,7 @@ def clean(grey: Grey, pens: list[Pen], how: Cleaning) -> Page:
     grey = grey.max() + grey.min() - grey if pen.light else grey
     grey = np.asarray(cv2.GaussianBlur(grey, (0, 0), how.blur), np.float32)
 
-    share, noise = _ink_share(grey, round(PAPER_SPAN * width * scale))
+    share, noise, dim = _ink_share(grey, round(PAPER_SPAN * width * scale))
     floor = min(max(FAINTEST, NOISE_FLOOR * noise * how.strictness), PLAINEST)
     level = _usual_ink(share, floor)
     marks = share
@@ -92,11 +122,11 @@ def clean(grey: Grey, pens: list[Pen], how: Cleaning) -> Page:
     aloof = found & ~dilated(marks > dark, WINDOW, WINDOW)  # and not the fringe of a line
     faint = float(np.count_nonzero(aloof) / (np.count_nonzero(strokes) or 1))
     ink = np.minimum(1.5 * share / nearby - 0.35, 1) * strokes
-    return Page(ink, (marks / level).clip(0, 1), pen_width(strokes), scale, faint)
+    return Page(ink, (marks / level).clip(0, 1), pen_width(strokes), scale, dim, faint)
 
 
-def _ink_share(grey: Grey, span: int) -> tuple[Grey, float]:
-    """The share of the paper's light that each pixel takes away, and that share's noise."""
+def _ink_share(grey: Grey, span: int) -> tuple[Grey, float, Mask]:
+    """The share of the paper's light that each pixel takes away, its noise, and where it is dim."""
     paper = closed(grey, span, span)
     usual, brightest = quantiles(paper, 0.6, 1)
     share = np.divide(paper - grey, np.maximum(paper, 0.3 * brightest + 1), dtype=np.float32)
@@ -108,7 +138,7 @@ def _ink_share(grey: Grey, span: int) -> tuple[Grey, float]:
     if (dim := paper < DIM * usual).any():  # in shade, or else a table with its grain
         dim = opened(dim, span, span)  # and not a blot of ink
         share[dim & (share < GRAIN * (_local_median(share, span) - noise))] = 0
-    return np.asarray(share * (paper >= DEEPEST_SHADE * usual), np.float32), noise
+    return np.asarray(share * (paper >= DEEPEST_SHADE * usual), np.float32), noise, dim
 
 
 def _local_median(share: Grey, span: int) -> Grey:

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from digitlab.pictures.candidates import NEAR, Pieces
-from digitlab.pictures.cleaning import Cleaning, clean
+from digitlab.pictures.cleaning import Cleaning, clean, unpadded
 from digitlab.pictures.fitting import as_it_stands, fit
 from digitlab.pictures.pen import find_pens
 from digitlab.pictures.raster import Box, Grey, around
@@ -22,6 +22,7 @@ def single_image(grey: Grey, form: Form) -> NDArray[np.uint8]:
     """It is blank if no writing stands out."""
     if (image := as_it_stands(grey, form)) is not None:
         return image
+    grey = unpadded(grey)
     pieces = Pieces(clean(grey, find_pens(grey), Cleaning()))
     if not pieces.boxes:
         return np.zeros((form["height"], form["width"]), np.uint8)

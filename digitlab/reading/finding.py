@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from digitlab.pictures.cleaning import CLEANINGS, Cleaning, Page, clean
+from digitlab.pictures.cleaning import CLEANINGS, Cleaning, Page, clean, unpadded
 from digitlab.pictures.pen import find_pens
 from digitlab.pictures.raster import Grey
 from digitlab.reading.choosing import Choice, Judged, choose_all
@@ -59,6 +59,7 @@ class Writing:
 
 
 def find_writing(pictures: list[Grey], cutting: bool) -> list[Writing]:
+    pictures = [unpadded(grey) for grey in pictures]
     pens = [find_pens(grey) for grey in pictures]
     best: dict[int, Writing] = {}
     marks = [0] * len(pictures)

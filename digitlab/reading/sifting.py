@@ -1,6 +1,7 @@
 """Deciding which of a page's chosen candidates to report, by their neighbours on the line."""
 
 from itertools import pairwise
+from math import inf
 from statistics import fmean, median
 
 import numpy as np
@@ -16,6 +17,7 @@ HOPELESS = 0.98  # what is less likely than this to be nothing may still count b
 SIZED = 0.03  # a factor on the odds of being nothing, for a mark of a character's size
 SHORT, TALL = 0.55, 1.5  # that lies between these shares of its neighbours' height...
 LARGE = 0.2  # ...or if it has none, over this share of the page's, and off its edges
+DIM_REACH, EDGE_REACH = 0.5, 1  # a streak so near to a digit, in its heights, may be a 1
 SMALL_PRINT = 0.3  # a run under this share of the page's usual height is left out...
 TINY_PRINT, PLAIN = 0.15, 0.9  # ...or under this one, if it is so plainly a number
 WORD, SHORTEST_WORD = 0.4, 3  # a word has this share of letters, and so many characters
@@ -25,7 +27,7 @@ WORD_GAP = 0.25  # as a share of the run's height, beyond its usual gap
 def sift(chosen: list[Judged], page: Page) -> list[Judged]:
     """Leave out commas and crumbs, and where there are numbers, words, scraps and small print."""
     chosen = [each for each in chosen if each.kinds[NOTHING] < HOPELESS]
-    chosen = [each for each in chosen if not _is_rim(each, chosen, page)]
+    chosen = _without_streaks(chosen, page)
     runs = [[chosen[n] for n in run] for run in find_runs([c.candidate.box for c in chosen])]
     weighed = ((_weighed(run, n, page, len(chosen)) for n in range(len(run))) for run in runs)
     runs = [[each for each in run if each and each.kinds[NOTHING] < LIKELY] for run in weighed]
@@ -37,13 +39,30 @@ def sift(chosen: list[Judged], page: Page) -> list[Judged]:
     return [each for run in runs if _height(run) >= _least(run) * usual for each in run]
 
 
-def _is_rim(mark: Judged, chosen: list[Judged], page: Page) -> bool:
-    """A sliver of table or shade along the picture's edge looks like a 1, but stands aloof."""
-    box = mark.candidate.box
-    if mark.kinds.argmax() != 1 or not box.is_at_edge(*page.ink.shape):
-        return False
-    others = [each.candidate.box for each in chosen if each.kinds[:LETTER].sum() > LIKELY]
-    return min((box.gap(other) / other.height for other in others if other != box), default=0) > 1
+def _without_streaks(chosen: list[Judged], page: Page) -> list[Judged]:
+    """A table's grain, or a sliver of it at the picture's edge, looks like a 1 but stands aloof."""
+
+    def is_dim(mark: Judged) -> bool:
+        return page.dim is not None and bool(page.dim[mark.candidate.box.slices].any())
+
+    dim_is_paper = any(_is_plain(each) and is_dim(each) for each in chosen)
+
+    def reach(mark: Judged) -> float:
+        if _is_plain(mark):
+            return inf
+        if is_dim(mark) and not dim_is_paper:
+            return DIM_REACH
+        return EDGE_REACH if mark.candidate.box.is_at_edge(*page.ink.shape) else inf
+
+    pairs = [(each, reach(each)) for each in chosen]
+    digits = [each.candidate.box for each, most in pairs if most == inf and _is_digit(each)]
+    return [
+        each
+        for each, most in pairs
+        if most == inf
+        or not digits
+        or any(each.candidate.box.gap(other) < most * other.height for other in digits)
+    ]
 
 
 def _weighed(run: list[Judged], position: int, page: Page, marks: int) -> Judged | None:
@@ -69,9 +88,7 @@ def _weighed(run: list[Judged], position: int, page: Page, marks: int) -> Judged
 
 
 def _least(run: list[Judged]) -> float:
-    """Any streak or scratch is a 1, so those prove nothing."""
-    digits = [each for each in run if each.kinds[:LETTER].sum() - each.kinds[1] > PLAIN]
-    return TINY_PRINT if len(digits) > len(run) / 2 else SMALL_PRINT
+    return TINY_PRINT if sum(map(_is_plain, run)) > len(run) / 2 else SMALL_PRINT
 
 
 def _height(marks: list[Judged]) -> float:
@@ -91,5 +108,14 @@ def _letters(run: list[Judged]) -> float:
     return fmean(each.kinds[LETTER] for each in run)
 
 
+def _is_plain(mark: Judged) -> bool:
+    """Any streak or scratch is a 1, so that proves nothing."""
+    return bool(mark.kinds[:LETTER].sum() - mark.kinds[1] > PLAIN)
+
+
+def _is_digit(mark: Judged) -> bool:
+    return bool(mark.kinds[:LETTER].sum() > LIKELY)
+
+
 def _is_number(run: list[Judged]) -> bool:
-    return _letters(run) < WORD and any(each.kinds[:LETTER].sum() > LIKELY for each in run)
+    return _letters(run) < WORD and any(map(_is_digit, run))
