@@ -74,7 +74,7 @@ def leading(box: Box, marks: list[Box], page: Page) -> Parting:
     text, edge = "", box.left
     for wanted in "-" if speckled else ".-":
         for mark, sign in signs:
-            ahead = (mark.left + mark.right) / 2 < edge + box.width / 4
+            ahead = mark.left < edge  # a crumb within the character's own box is no sign
             if sign == wanted and ahead and edge - mark.right < LEADING_GAPS[sign] * box.height:
                 text, edge = sign + text, mark.left
                 break
