@@ -117,7 +117,7 @@ def set_seed(project, seed):
 
 def spread(seconds):
     """The median, and the range if there is one."""
-    ends = f" ({min(seconds):.3g}-{max(seconds):.3g})" * (len(seconds) > 1)
+    ends = f" ({min(seconds):.3g}-{max(seconds):.3g})" if len(seconds) > 1 else ""
     return f"{median(seconds):.3g} s{ends}"
 
 

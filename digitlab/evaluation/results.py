@@ -18,7 +18,10 @@ UNEVEN = 1.5  # the commonest class against the rarest, from which plain accurac
 
 
 def wilson_interval(correct: int, count: int) -> tuple[float, float]:
-    """The 95% interval of an accuracy. Unlike the usual one, it holds up near 100%."""
+    """The 95% interval of an accuracy. Unlike the usual one, it holds up near 100%.
+
+    scipy.stats has it too, but its import would show in every run.
+    """
     middle = correct + Z95**2 / 2
     reach = Z95 * math.sqrt(correct * (count - correct) / count + Z95**2 / 4)
     return (middle - reach) / (count + Z95**2), (middle + reach) / (count + Z95**2)

@@ -7,11 +7,10 @@ import numpy as np
 from digitlab.pictures.cleaning import CLEANINGS, Cleaning, Page, clean, unpadded
 from digitlab.pictures.pen import find_pens
 from digitlab.pictures.raster import Grey
-from digitlab.reading.choosing import Choice, Judged, choose_all
+from digitlab.reading.arranging import arrange
+from digitlab.reading.choosing import Judged, choose_all
 from digitlab.reading.judge import NOTHING
-from digitlab.reading.layout import find_lines, find_spaces
-from digitlab.reading.punctuation import Parting, between, leading, slash_chance
-from digitlab.reading.sifting import sift
+from digitlab.reading.punctuation import Parting
 
 CLEAR, MOSTLY = 0.75, 0.85  # a cleaning will do if this share of its characters is so clear
 FAINT = 0.1  # but if it passed over this much faint ink, a lenient one is tried too
@@ -19,7 +18,7 @@ BETTER = 1.1  # a later cleaning must beat the earlier ones by this factor
 SOMETHING = 0.1  # where the first finds nothing, a later one's must be less likely to be nothing
 MOST_MARKS = 2000  # a picture gets no further cleaning after so many
 CLUTTER = 20  # with this much other ink for each of the characters', they are as likely chance
-GRAIN = 16  # pixels; characters that are all shorter, and lie in clutter, are the picture's noise
+GRAIN, DOUBTFUL = 16, 0.5  # characters under so many pixels, and trusted less, are noise
 FEW, SECOND_TRY = 3, 0.85  # fewer characters that only a later cleaning found are trusted this far
 
 
@@ -41,7 +40,7 @@ class Writing:
     @property
     def is_noise(self) -> bool:
         tiny = all(each.candidate.box.length < GRAIN for each in self.characters)
-        return tiny and self.trust < 0.5
+        return tiny and self.trust < DOUBTFUL
 
     @property
     def merit(self) -> float:
@@ -69,7 +68,7 @@ def find_writing(pictures: list[Grey], cutting: bool) -> list[Writing]:
         ]
         pages = [clean(pictures[number], pens[number], how) for number in unclear]
         for number, choice in zip(unclear, choose_all(pages, cutting), strict=True):
-            writing = _arranged(choice)
+            writing = Writing(choice.page, *arrange(choice))
             if number not in best or _is_better(writing, best[number]):
                 best[number] = replace(writing, retried=number in best)
             marks[number] += len(choice.best)
@@ -85,28 +84,3 @@ def _is_better(later: Writing, earlier: Writing) -> bool:
         return later.merit > 0 and all(each.kinds[NOTHING] < SOMETHING for each in later.characters)
     least = max(earlier.merit * BETTER, earlier.merit / BETTER)
     return bool(later.characters) and later.merit > least
-
-
-def _arranged(choice: Choice) -> Writing:
-    page, chosen = choice.page, [choice.judged[group] for group in choice.best]
-    found = sift(chosen, page)
-    boxes = [each.candidate.box for each in found]
-    marks = choice.pieces.dots + sorted({each.candidate.box for each in chosen} - set(boxes))
-    lines = find_lines(boxes)
-    spaces, characters, partings = find_spaces(boxes, lines), [], []
-    for line in lines:
-        candidates, slash = [found[number].candidate for number in line], None
-        for position, number in enumerate(line):
-            if position == 0 or number in spaces:
-                gap = " " if position else "" if line is lines[0] else "\n"
-                parting, chance = Parting(gap + leading(boxes[number], marks, page).text), 0.0
-            else:
-                parting = between(boxes[line[position - 1]], boxes[number], marks, page)
-                chance = 0 if slash else slash_chance(candidates, position)
-            if chance > 0.5:
-                slash = Parting("/", chance)
-                continue
-            characters.append(found[number])
-            partings.append(slash or Parting(parting.text, parting.belief * (1 - chance)))
-            slash = None
-    return Writing(page, characters, partings)

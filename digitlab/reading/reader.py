@@ -82,7 +82,7 @@ class Reader:
         factor, ends = picture.reduction / writing.page.scale, _frame(picture)[2:] * 2
         trust, partings = writing.trust, writing.partings
         if any(len(name) > 1 for name in self.model.classes):  # which must not run together
-            partings[1:] = [each._replace(text=each.text or " ") for each in partings[1:]]
+            partings = partings[:1] + [p._replace(text=p.text or " ") for p in partings[1:]]
         for ((box, ink), kinds), parting in zip(writing.characters, partings, strict=True):
             box = Box(*(min(round(factor * x), end) for x, end in zip(box, ends, strict=True)))
             found = self._judged(fit(ink, self.model.form), box, kinds)

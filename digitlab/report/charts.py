@@ -5,7 +5,9 @@ from pathlib import Path
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
+from numpy.typing import NDArray
 
 from digitlab.evaluation.results import Results
 from digitlab.report.curves import running_mean
@@ -57,9 +59,8 @@ def _cost(axes: Axes, history: History) -> None:
             label=label,
         )
     axes.set_ylim(0, top)
-    for handle in axes.legend(
-        loc="upper right", ncols=3, fontsize=9, columnspacing=1
-    ).legend_handles:
+    legend = axes.legend(loc="upper right", ncols=3, fontsize=9, columnspacing=1)
+    for handle in legend.legend_handles:
         handle.set_markersize(7)  # type: ignore[union-attr]
 
 
@@ -70,8 +71,11 @@ def _last_images(axes: Axes, history: History, names: list[str]) -> None:
     axes.margins(y=0.15)
     turn = 90 if max(map(len, names)) > 2 else 0
     lift = 0.03 * float(np.ptp(axes.get_ylim()))
-    for place, cost, label in zip(places, history.last_costs, history.last_labels, strict=True):
-        axes.text(int(place), cost + lift, names[label], ha="center", va="bottom", rotation=turn)
+    costs = history.last_costs
+    dips = np.diff(np.pad(costs, 1, "edge"), 2) > 0  # the line rises away from these
+    for place, cost, label, is_dip in zip(places, costs, history.last_labels, dips, strict=True):
+        height, side = (cost - lift, "top") if is_dip and not turn else (cost + lift, "bottom")
+        axes.text(int(place), height, names[label], ha="center", va=side, rotation=turn)
 
 
 def _class_cost(axes: Axes, history: History, names: list[str]) -> None:
@@ -89,7 +93,7 @@ def _accuracy(axes: Axes, history: History) -> None:
     axes.yaxis.set_major_formatter(PercentFormatter(1))
 
 
-def _by_epoch(axes: Axes, values: np.ndarray) -> list:  # type: ignore[type-arg]
+def _by_epoch(axes: Axes, values: NDArray[np.float64]) -> list[Line2D]:
     axes.xaxis.set_major_locator(MaxNLocator(7, integer=True, min_n_ticks=1))
     return axes.plot(np.arange(1, len(values) + 1), values, ".-" if len(values) < 15 else "-")
 

@@ -42,7 +42,8 @@ def learning_rates(params: Train, steps: int) -> Matrix:
     """The rate of every step: a linear rise during the warm-up, then level or falling."""
     warm = int(params.warmup * steps)
     rise = np.arange(1, warm + 1) / (warm + 1)
-    rest = np.linspace(1, params.schedule == "constant", steps - warm, endpoint=False)
+    last = 1 if params.schedule == "constant" else 0
+    rest = np.linspace(1, last, steps - warm, endpoint=False)
     return (params.learning_rate * np.concatenate([rise, rest])).astype(np.float32)
 
 
