@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from benchmarks.pages import PAPERS, digits_of, edit_distance, letters, number, numbers, page
 from benchmarks.pictures import BLACK, KINDS, WHITE, paint, save
@@ -144,6 +144,14 @@ def test_real_pages(read, test_data):
     assert not any(answer.sure and error for answer, error in zip(answers, wrong, strict=True))
     shapes = [[*map(len, a.predicted.split())] for a in answers]
     assert shapes == [[*map(len, text.replace("/", " ").split())] for _, text in examples]
+
+
+@pytest.mark.parametrize("degrees", [7, -12])
+def test_the_edge_of_a_turned_sheet_hides_no_digit(read, test_data, degrees):
+    pictures, texts = zip(*real(test_data, "pages"), strict=True)
+    sheets = (ImageOps.exif_transpose(Image.open(path)).convert("L") for path in pictures)
+    turned = [sheet.rotate(degrees, Image.BICUBIC, True, fillcolor=205) for sheet in sheets]
+    assert errors(read, zip(turned, texts, strict=True))[1].sum() <= 1
 
 
 def test_real_cells(read, test_data):

@@ -29,6 +29,11 @@ class Judged(NamedTuple):
         return float(max(self.kinds.tolist()[: LETTER + 1]))
 
     @property
+    def is_plain(self) -> bool:
+        """Whether it is surely a digit. Any streak or scratch is a 1, so that proves nothing."""
+        return bool(self.kinds[:LETTER].sum() - self.kinds[1] > SETTLED)
+
+    @property
     def is_settled(self) -> bool:
         """Cutting and joining cannot tell one digit from another."""
         *digits, letter, _, nothing = self.kinds.tolist()
@@ -72,6 +77,12 @@ class Choice:
         clear = sum(self.judged[group].clarity >= SETTLED for group in self.best)
         return [piece for group in unsettled[: FEW_DOUBTS + clear] for piece in sorted(group)]
 
+    def add(self, group: Group, judged: Judged) -> None:
+        """A line that is nothing stays so with a digit joined to it, and must not swallow that."""
+        alone = (self.judged.get(frozenset([piece])) for piece in group)
+        if judged.kinds.argmax() != NOTHING or not any(each and each.is_plain for each in alone):
+            self.judged[group] = judged
+
     def choose(self) -> None:
         self.best = [group for cluster in _clusters(self.judged) for group in self._cover(cluster)]
 
@@ -110,7 +121,7 @@ def choose_all(pages: list[Page], cutting: bool = True) -> list[Choice]:
         candidates = [each.pieces.candidate(group) for each, group in new]
         views = [view(each.page, c) for (each, _), c in zip(new, candidates, strict=True)]
         for (each, group), candidate, kinds in zip(new, candidates, judge(views), strict=True):
-            each.judged[group] = Judged(candidate, kinds)
+            each.add(group, Judged(candidate, kinds))
         for each in dict.fromkeys(each for each, _ in new):
             each.choose()
     return choices

@@ -7,6 +7,7 @@ from statistics import fmean, median
 import numpy as np
 
 from digitlab.pictures.cleaning import Page
+from digitlab.pictures.raster import Box
 from digitlab.reading.choosing import Judged
 from digitlab.reading.judge import LETTER, NOTHING
 from digitlab.reading.layout import find_runs
@@ -18,8 +19,9 @@ SIZED = 0.03  # a factor on the odds of being nothing, for a mark of a character
 SHORT, TALL = 0.55, 1.5  # that lies between these shares of its neighbours' height...
 LARGE = 0.2  # ...or if it has none, over this share of the page's, and off its edges
 DIM_REACH, EDGE_REACH = 0.5, 1  # a streak so near to a digit, in its heights, may be a 1
+TOWERING, MARGIN = (2.5, 15), 0.2  # times the digits' height; a share of the page's width
 SMALL_PRINT = 0.3  # a run under this share of the page's usual height is left out...
-TINY_PRINT, PLAIN = 0.15, 0.9  # ...or under this one, if it is so plainly a number
+TINY_PRINT = 0.15  # ...or under this one, if it is plainly a number
 WORD, SHORTEST_WORD = 0.4, 3  # a word has this share of letters, and so many characters
 WORD_GAP = 0.25  # as a share of the run's height, beyond its usual gap
 
@@ -27,7 +29,7 @@ WORD_GAP = 0.25  # as a share of the run's height, beyond its usual gap
 def sift(chosen: list[Judged], page: Page) -> list[Judged]:
     """Leave out commas and crumbs, and where there are numbers, words, scraps and small print."""
     chosen = [each for each in chosen if each.kinds[NOTHING] < HOPELESS]
-    chosen = _without_streaks(chosen, page)
+    chosen = _without_streaks(_without_margins(chosen, page), page)
     runs = [[chosen[n] for n in run] for run in find_runs([c.candidate.box for c in chosen])]
     weighed = ((_weighed(run, n, page, len(chosen)) for n in range(len(run))) for run in runs)
     runs = [[each for each in run if each and each.kinds[NOTHING] < LIKELY] for run in weighed]
@@ -39,16 +41,29 @@ def sift(chosen: list[Judged], page: Page) -> list[Judged]:
     return [each for run in runs if _height(run) >= _least(run) * usual for each in run]
 
 
+def _without_margins(chosen: list[Judged], page: Page) -> list[Judged]:
+    """A sheet's edge or margin looks like a 1 too, but towers over the writing beside it."""
+    plain, width = [each for each in chosen if each.is_plain], int(page.ink.shape[1])
+    if len(plain) < SHORTEST_WORD:
+        return chosen
+    least, most = (times * _height(plain) for times in TOWERING)
+
+    def is_margin(box: Box) -> bool:
+        return least < box.height < most and min(box.left, width - box.right) < MARGIN * width
+
+    return [each for each in chosen if each.is_plain or not is_margin(each.candidate.box)]
+
+
 def _without_streaks(chosen: list[Judged], page: Page) -> list[Judged]:
     """A table's grain, or a sliver of it at the picture's edge, looks like a 1 but stands aloof."""
 
     def is_dim(mark: Judged) -> bool:
         return page.dim is not None and bool(page.dim[mark.candidate.box.slices].any())
 
-    dim_is_paper = any(_is_plain(each) and is_dim(each) for each in chosen)
+    dim_is_paper = any(each.is_plain and is_dim(each) for each in chosen)
 
     def reach(mark: Judged) -> float:
-        if _is_plain(mark):
+        if mark.is_plain:
             return inf
         if is_dim(mark) and not dim_is_paper:
             return DIM_REACH
@@ -88,7 +103,7 @@ def _weighed(run: list[Judged], position: int, page: Page, marks: int) -> Judged
 
 
 def _least(run: list[Judged]) -> float:
-    return TINY_PRINT if sum(map(_is_plain, run)) > len(run) / 2 else SMALL_PRINT
+    return TINY_PRINT if sum(each.is_plain for each in run) > len(run) / 2 else SMALL_PRINT
 
 
 def _height(marks: list[Judged]) -> float:
@@ -106,11 +121,6 @@ def _without_words(run: list[Judged]) -> list[Judged]:
 
 def _letters(run: list[Judged]) -> float:
     return fmean(each.kinds[LETTER] for each in run)
-
-
-def _is_plain(mark: Judged) -> bool:
-    """Any streak or scratch is a 1, so that proves nothing."""
-    return bool(mark.kinds[:LETTER].sum() - mark.kinds[1] > PLAIN)
 
 
 def _is_digit(mark: Judged) -> bool:
