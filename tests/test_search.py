@@ -132,7 +132,8 @@ def test_a_search_resumes_lists_failures_and_records_its_winner(project):
         search.send_signal(signal.SIGINT)
         assert "to resume" in search.communicate()[1]
     assert children
-    assert not any(child.is_running() for child in children)
+    _, left = psutil.wait_procs(children, timeout=5)
+    assert all(child.status() == psutil.STATUS_ZOMBIE for child in left)  # which have ended
 
     done = project.run("digitlab", "search", *arguments, "--json")
     assert "known from an earlier search" in done.stderr
