@@ -2,12 +2,14 @@
 
 import csv
 import hashlib
+import io
 import json
 import re
 import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryFile
 
 import numpy as np
 from PIL import Image
@@ -19,6 +21,11 @@ from digitlab.sources.idx import TYPES
 ROOT = Path(__file__).parent.parent
 
 
+def _text(file):
+    file.seek(0)
+    return io.TextIOWrapper(file, "utf-8").read()
+
+
 @dataclass
 class Project:
     root: Path
@@ -27,7 +34,10 @@ class Project:
         """Run a command. A failure must be one that was asked for, and show no traceback."""
         start = [program] if program == "git" else [sys.executable, "-m", program]
         command = [*start, *map(str, arguments)]
-        done = subprocess.run(command, cwd=self.root, capture_output=True, encoding="utf-8")
+        # A worker of DVC's queue may outlive the command, and would hold a pipe open for ever.
+        with TemporaryFile() as out, TemporaryFile() as err:
+            done = subprocess.run(command, cwd=self.root, stdout=out, stderr=err, timeout=600)
+            done.stdout, done.stderr = _text(out), _text(err)
         assert bool(done.returncode) == fails, done.stdout + done.stderr
         assert "Traceback" not in done.stderr
         return done
