@@ -29,7 +29,7 @@ OTHER_INPUTS = ("code", "data", "corrections")
 def run(a: str, b: str, split: str, picture: Path | None, restore: bool, style: str | None) -> None:
     runs = [find_run(find_root(), name) for name in (a, b)]
     with ThreadPoolExecutor() as pool:  # DVC takes a second to say whether the workspace is fresh
-        checks = [pool.submit(require_fresh, each) for each in runs if not each.commit]
+        checks = [pool.submit(require_fresh, each) for each in set(runs) if not each.commit]
         again = f"digitlab compare --restore --split {split} {shlex.join([a, b])}"
         tables = {each: _predictions(each, restore, again) for each in runs if each.commit}
         for check in checks:

@@ -18,7 +18,7 @@ def arrange(choice: Choice) -> tuple[list[Judged], list[Parting]]:
         for position, number in enumerate(line):
             if position == 0 or number in spaces:
                 gap = " " if position else "" if line is lines[0] else "\n"
-                parting, chance = Parting(gap + leading(boxes[number], marks, page).text), 0.0
+                parting, chance = Parting(gap + leading(boxes[number], marks, page)), 0.0
             else:
                 parting = between(boxes[line[position - 1]], boxes[number], marks, page)
                 chance = 0 if slash else slash_chance(candidates, position)

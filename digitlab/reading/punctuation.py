@@ -59,12 +59,12 @@ def between(previous: Box, box: Box, marks: list[Box], page: Page) -> Parting:
     if dash := signs.get("-"):
         nearer = (dash.left - previous.right) - (box.left - dash.right)
         if nearer > SPACE * box.height:
-            return Parting(" " + leading(box, marks, page).text)
+            return Parting(" " + leading(box, marks, page))
     text = next((sign for sign in "-,." if sign in signs), "")
     return Parting(text, UNEXPLAINED if "?" in signs else 1)
 
 
-def leading(box: Box, marks: list[Box], page: Page) -> Parting:
+def leading(box: Box, marks: list[Box], page: Page) -> str:
     """Before a number, as in -.5. Where other specks lie about, a point is one of them."""
     # What the picture's edge cuts off is the rest of something else.
     near = [mark for mark in marks if mark.left > 0 and box.gap(mark) < 2 * box.height]
@@ -78,7 +78,7 @@ def leading(box: Box, marks: list[Box], page: Page) -> Parting:
             if sign == wanted and ahead and edge - mark.right < LEADING_GAPS[sign] * box.height:
                 text, edge = sign + text, mark.left
                 break
-    return Parting(text)
+    return text
 
 
 def slash_chance(line: list[Candidate], position: int) -> float:

@@ -20,6 +20,7 @@ SHORT, TALL = 0.55, 1.5  # that lies between these shares of its neighbours' hei
 LARGE = 0.2  # ...or if it has none, over this share of the page's, and off its edges
 DIM_REACH, EDGE_REACH = 0.5, 1  # a streak so near to a digit, in its heights, may be a 1
 TOWERING, MARGIN = (2.5, 15), 0.2  # times the digits' height; a share of the page's width
+FEWEST_DIGITS = 3  # that it takes to tell that height
 SMALL_PRINT = 0.3  # a run under this share of the page's usual height is left out...
 TINY_PRINT = 0.15  # ...or under this one, if it is plainly a number
 WORD, SHORTEST_WORD = 0.4, 3  # a word has this share of letters, and so many characters
@@ -44,7 +45,7 @@ def sift(chosen: list[Judged], page: Page) -> list[Judged]:
 def _without_margins(chosen: list[Judged], page: Page) -> list[Judged]:
     """A sheet's edge or margin looks like a 1 too, but towers over the writing beside it."""
     plain, width = [each for each in chosen if each.is_plain], int(page.ink.shape[1])
-    if len(plain) < SHORTEST_WORD:
+    if len(plain) < FEWEST_DIGITS:
         return chosen
     least, most = (times * _height(plain) for times in TOWERING)
 
@@ -86,13 +87,13 @@ def _weighed(run: list[Judged], position: int, page: Page, marks: int) -> Judged
     box, (height, width) = mark.candidate.box, page.ink.shape
     at_side = box.left == 0 or box.right == width
     if clear := [each for each in near if each.clarity > LIKELY]:
-        usual, plain = _height(clear), mark.clarity > LIKELY
+        usual, is_clear = _height(clear), mark.clarity > LIKELY
         if sign_of(box, [each.candidate.box for each in clear], page) == ",":
             return None
         if box.length < SHORT * usual:
-            return mark if plain and mark.kinds.argmax() != 1 else None
+            return mark if is_clear and mark.kinds.argmax() != 1 else None
         if at_side and box.width < SHORT * usual:  # part of what was cropped away
-            return mark if plain else None
+            return mark if is_clear else None
         sized = SHORT < box.height / usual < TALL
     else:
         inside = not box.is_at_edge(height, width)

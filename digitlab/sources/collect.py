@@ -5,13 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from zipfile import ZipFile, ZipInfo
 
-from tqdm import tqdm
-
 from digitlab.sources.listing import is_clutter
+from digitlab.sources.progress import with_progress
 from digitlab.sources.source import ABOUT, About, Manifest
 from digitlab.support.errors import DigitlabError
-
-tqdm.monitor_interval = 0  # its thread would keep the pictures from being read in forked workers
 
 
 def is_manifest(source: Path) -> bool:
@@ -45,7 +42,7 @@ def collect(source: Path, archive: Path, follow_links: bool = False) -> None:
         else:
             files = {source.name: source}
 
-        for name, path in tqdm(files.items(), "Packing", unit="file", delay=2, leave=False):
+        for name, path in with_progress(files.items(), len(files), "file", "Packing"):
             if path.is_dir():  # an empty one may be a class that lacks its pictures
                 packed.writestr(_entry(name + "/"), b"")
                 continue

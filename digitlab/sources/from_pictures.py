@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
-from tqdm import tqdm
 
 from digitlab.pictures.batch import in_chunks
 from digitlab.pictures.guessing import is_handwriting
 from digitlab.pictures.opening import PictureError, open_picture
 from digitlab.pictures.single import single_image
 from digitlab.sources.archive import File
+from digitlab.sources.progress import with_progress
 from digitlab.support.dataset import image_id
 from digitlab.support.errors import DigitlabError, listed
 from digitlab.support.form import MNIST_FORM, Form
@@ -32,8 +32,7 @@ def load_pictures(
     form = MNIST_FORM | {"handwriting": handwriting}
     contents = (file.read() for file in files)
     loading = in_chunks(lambda some: [_load(form, each) for each in some], contents, len(files))
-    results: list[Any] = [next(loading)]  # forks the workers before tqdm starts its thread
-    results += tqdm(loading, total=len(files), initial=1, unit="picture", delay=2, leave=False)
+    results: list[Any] = list(with_progress(loading, len(files), "picture"))
     pairs = list(zip(files, results, strict=True))
     if bad := [f"{file.path}: {each}" for file, each in pairs if isinstance(each, PictureError)]:
         raise DigitlabError("fix or remove these files:\n  " + "\n  ".join(bad))

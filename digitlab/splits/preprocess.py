@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from digitlab.settings.params import Preprocess
 from digitlab.splits.corrections import COLUMNS, CORRECTIONS, Sheet, match
-from digitlab.splits.shrinking import as_inputs, shrink
+from digitlab.splits.shrinking import shrink, shrink_rows
 from digitlab.support.copies import originals
 from digitlab.support.dataset import VALIDATION, Dataset
 from digitlab.support.errors import DigitlabError
@@ -27,7 +27,7 @@ def preprocess(dataset: Dataset, params: Preprocess, sheet: Sheet | None = None)
     rows = np.concatenate(chosen)
 
     return Splits(
-        inputs=as_inputs(dataset.images, rows, params.size, params.level),
+        inputs=shrink_rows(dataset.images, rows, params.size, params.level),
         labels=corrections.labels[rows],
         source_labels=dataset.labels[rows],
         reviewed=corrections.reviewed[rows],

@@ -9,7 +9,7 @@ CHUNK = 2**21  # pixels
 DARKEST_INK = 16
 
 
-def as_inputs(
+def shrink_rows(
     images: NDArray[np.uint8], rows: NDArray[np.int64], size: int, threshold: int | None
 ) -> NDArray[np.uint8]:
     """These rows of a data set's images, shrunk a few at a time to spare memory."""

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from digitlab.settings.params import Params
-from digitlab.splits.shrinking import as_inputs
+from digitlab.splits.shrinking import shrink_rows
 from digitlab.support.errors import CompileError, DigitlabError
 from digitlab.support.splits import Splits
 from digitlab.training.starting import starting_weights
@@ -27,7 +27,7 @@ SPLITS = Path("splits")  # without test images, and not yet shrunk
 @lru_cache(8)
 def shrunk(size: int, threshold: int | None) -> Splits:
     splits = Splits.load(SPLITS)
-    inputs = as_inputs(splits.inputs, np.arange(len(splits.inputs)), size, threshold)
+    inputs = shrink_rows(splits.inputs, np.arange(len(splits.inputs)), size, threshold)
     return replace(splits, inputs=inputs, threshold=threshold)
 
 
