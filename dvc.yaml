@@ -6,6 +6,7 @@ stages:
     params: [data]
     deps:
       - ${data.source}
+      - .gitignore  # a source that git would take is refused
       - stages/__init__.py
       - stages/download.py
       - digitlab/__init__.py

@@ -44,7 +44,7 @@ def parser() -> ArgumentParser:
     add = compare.add_argument
     add("a", nargs="?", default="HEAD", metavar="A", help="a revision or experiment; default: HEAD")
     add("b", nargs="?", default="workspace", metavar="B", help="the same; default: workspace")
-    add("--split", choices=["test", "validation"], default="test", help="default: test")
+    add("--split", choices=["test", "validation"], help="default: both, or test with --json")
     add("--picture", type=Path, metavar="PNG", help="save the fixed and the broken images")
     add("--restore", action="store_true", help="train a run again if DVC's cache lacks its results")
     add = compare.add_mutually_exclusive_group().add_argument

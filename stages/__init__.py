@@ -3,7 +3,13 @@
 import atexit
 import gc
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+
+from digitlab.support.errors import exit_on_error
+from digitlab.support.files import staged
+from digitlab.support.privacy import refuse_stray_data
 
 # Our threads do the work. Idle BLAS threads would spin beside them, and slow every start.
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
@@ -12,3 +18,13 @@ gc.set_threshold(200_000)
 atexit.register(gc.freeze)
 
 BETWEEN = Path(".pipeline")  # what one stage hands to the next; DVC clears it at will
+
+
+@contextmanager
+def stage() -> Iterator[Path]:
+    """Around a stage's work. It lends a folder for the outputs that belong in `BETWEEN`."""
+    with exit_on_error(), staged(BETWEEN) as between:
+        # Applying an old experiment brings back the project's old .gitignore, but not this one.
+        (BETWEEN / ".gitignore").write_text("*\n")
+        refuse_stray_data(Path.cwd())
+        yield between

@@ -13,17 +13,19 @@ from digitlab.report.document import write_report
 from digitlab.report.gallery import draw_gallery
 from digitlab.settings.params import PARAMS, Params
 from digitlab.support.dataset import Dataset
-from digitlab.support.errors import exit_on_error
 from digitlab.support.files import staged
 from digitlab.support.history import History
+from digitlab.support.privacy import warn_of_partly_ignored_folders
 from digitlab.support.splits import Splits
 from digitlab.support.spreadsheet import write_csv
-from stages import BETWEEN
+from stages import BETWEEN, stage
 
-with exit_on_error(), staged(Path("data")) as data, staged(Path("plots")) as plots:
+with stage(), staged(Path("data")) as data, staged(Path("plots")) as plots:
     params = Params.load(PARAMS)
     dataset, history = Dataset.load(BETWEEN / "decoded"), History.load(BETWEEN / "history")
-    results = Results.of(Splits.load(BETWEEN / "splits"), np.load(BETWEEN / "scores.npy"))
+    model = Model.load(MODEL)
+    network, splits = model.network, Splits.load(BETWEEN / "splits").new_to(model.learnt)
+    results = Results.of(splits, np.load(BETWEEN / "scores.npy"))
 
     for name, columns in tables(results, history).items():
         write_csv(plots / f"{name}.csv", columns)
@@ -33,5 +35,5 @@ with exit_on_error(), staged(Path("data")) as data, staged(Path("plots")) as plo
     suspects = find_suspects(results, history)
     write_csv(data / "suspects.csv", suspects.table(results))
     print(suspects.verdict())
-    network = Model.load(MODEL).network
     write_report(plots, results, suspects, network, dataset, history, params.model_dump())
+    warn_of_partly_ignored_folders(Path.cwd())

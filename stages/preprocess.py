@@ -5,11 +5,9 @@ from digitlab.settings.receipts import write_receipt
 from digitlab.splits.corrections import CORRECTIONS, read_sheet
 from digitlab.splits.preprocess import preprocess
 from digitlab.support.dataset import Dataset
-from digitlab.support.errors import exit_on_error
-from digitlab.support.files import staged
-from stages import BETWEEN
+from stages import BETWEEN, stage
 
-with exit_on_error(), staged(BETWEEN) as between:
+with stage() as between:
     dataset, params = Dataset.load(BETWEEN / "decoded"), Params.load(PARAMS).preprocess
     splits = preprocess(dataset, params, read_sheet(CORRECTIONS))
     for note in splits.notes:

@@ -6,17 +6,18 @@ from tqdm import tqdm
 
 from digitlab.settings.params import PARAMS, Params
 from digitlab.settings.receipts import write_receipt
-from digitlab.support.errors import exit_on_error
 from digitlab.support.files import staged
 from digitlab.support.splits import Splits
-from digitlab.training.engines import choose_engine
 from digitlab.training.finishing import finished_model
 from digitlab.training.recording import train
-from digitlab.training.starting import starting_weights
-from stages import BETWEEN
+from digitlab.training.starting import starting_model, starting_weights
+from stages import BETWEEN, stage
 
-with exit_on_error(), staged(BETWEEN) as between, staged(Path("data")) as data:
+with stage() as between, staged(Path("data")) as data:
     params, splits = Params.load(PARAMS).train, Splits.load(BETWEEN / "splits")
+    start = starting_model(params)
+    if start:
+        splits = splits.new_to(start.learnt)
     write_receipt(PARAMS, "train", between)
     with tqdm(desc="Training", unit="step", delay=0.001) as bar:
 
@@ -28,5 +29,5 @@ with exit_on_error(), staged(BETWEEN) as between, staged(Path("data")) as data:
         weights = starting_weights(params, splits)
         network, history = train(params, *examples, len(splits.classes), progress, weights)
 
-    finished_model(network, splits, choose_engine(params.compiled)).save(data / "model.npz")
+    finished_model(network, splits, params, start).save(data / "model.npz")
     history.save(between / "history")

@@ -8,22 +8,16 @@ from digitlab.evaluation.results import Results, headline
 from digitlab.model.file import MODEL, Model
 from digitlab.settings.params import PARAMS, Params
 from digitlab.settings.receipts import checked_receipts
-from digitlab.support.errors import exit_on_error
 from digitlab.support.files import staged, write_json
 from digitlab.support.splits import Splits
 from digitlab.support.spreadsheet import write_csv
 from digitlab.training.engines import choose_engine
-from stages import BETWEEN
+from stages import BETWEEN, stage
 
-with (
-    exit_on_error(),
-    staged(BETWEEN) as between,
-    staged(Path("data")) as data,
-    staged(Path("metrics")) as metrics,
-):
-    splits = Splits.load(BETWEEN / "splits")
+with stage() as between, staged(Path("data")) as data, staged(Path("metrics")) as metrics:
+    model = Model.load(MODEL)
+    network, splits = model.network, Splits.load(BETWEEN / "splits").new_to(model.learnt)
     engine = choose_engine(Params.load(PARAMS).train.compiled)
-    network = Model.load(MODEL).network
     scores = np.vstack([network.scores(x, engine) for x in (splits.inputs, splits.dropped_inputs)])
     results = Results.of(splits, scores)
     np.save(between / "scores.npy", scores)

@@ -19,6 +19,7 @@ from digitlab.settings.recipes import ARTICLE, read_params, write_params
 from digitlab.sources.idx import TYPES
 
 ROOT = Path(__file__).parent.parent
+FASHION = Path("/usr/share/datasets/fashion-mnist")
 
 
 def _text(file):

@@ -1,6 +1,8 @@
 """`digitlab init` and `digitlab recipe`."""
 
+import errno
 import os
+import shutil
 import subprocess
 import sys
 
@@ -8,7 +10,7 @@ import pytest
 
 from digitlab.settings.recipes import DEFAULTS, FAST, read_params
 from digitlab.support.files import staged
-from tests.helpers import ROOT, Project
+from tests.helpers import ROOT, Project, digests
 
 
 def test_init_refuses_a_folder_that_is_not_empty(tmp_path):
@@ -59,6 +61,7 @@ def test_help_loads_no_heavy_library():
 def test_another_users_project_is_not_run(tmp_path, monkeypatch):
     (tmp_path / "digitlab").mkdir()
     (tmp_path / "below").mkdir()
+    shutil.copytree(ROOT / "stages", tmp_path / "stages")
     for name in "dvc.yaml", "digitlab/__init__.py":
         (tmp_path / name).touch()
     (tmp_path / "digitlab/cli.py").write_text("def main(): print('their code')")
@@ -96,3 +99,30 @@ def test_writers_keep_their_own_drafts_and_clear_abandoned_ones(tmp_path):
         with staged(tmp_path) as second:
             (second / "b").touch()
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a", "b"]
+
+
+def test_writing_works_on_a_file_system_without_locks(tmp_path, monkeypatch):
+    calls = []
+
+    def no_locks(*arguments):
+        calls.append(arguments)
+        assert len(calls) < 20
+        raise OSError(errno.ENOLCK, "No locks available")
+
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", no_locks)
+    with staged(tmp_path) as draft:
+        (draft / "a").touch()
+    assert calls
+    assert [path.name for path in tmp_path.iterdir()] == ["a"]
+
+
+def test_another_dvc_project_is_left_alone(tmp_path, test_picture):
+    (tmp_path / "stages").mkdir()
+    (tmp_path / "stages/train.py").write_text("import torch")
+    (tmp_path / "dvc.yaml").write_text("stages: {read: {cmd: digitlab predict scans}}")
+    (tmp_path / "params.yaml").write_text("data: {rows: 5}\ntrain: {trees: 50}\n")
+    other, before = Project(tmp_path), digests(tmp_path)
+    for command in ("recipe", "fast"), ("add", ROOT / "data/sources/mnist-sample"):
+        assert "not inside a digitlab project" in other.run("digitlab", *command, fails=True).stderr
+    assert digests(tmp_path) == before
+    assert "models/mnist.npz" in other.run("digitlab", "predict", test_picture).stdout

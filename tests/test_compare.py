@@ -1,5 +1,6 @@
 import hashlib
 import json
+import re
 import shlex
 import shutil
 
@@ -53,7 +54,7 @@ def test_one_model_under_two_sets_of_labels_is_no_better_than_itself():
     comparison = compare(answers("abcd", "0101", "1111"), answers("abcd", "0101", "0100"), "test")
     assert (len(comparison.fixed), len(comparison.broken), comparison.still_wrong) == (0, 0, 1)
     assert comparison.accuracies == [0.75, 0.75]
-    assert comparison.notes == ["3 labels differ. Both runs are judged by the second one's."]
+    assert comparison.notes == ["3 test labels differ. Both runs are judged by the second one's."]
     assert "Nothing changed" in comparison.verdict("A", "B")
 
 
@@ -131,7 +132,14 @@ def test_two_real_experiments(project, finished):
 
     text = project.run("digitlab", "compare", "--md", "--picture", "out/change.png").stdout
     assert "| train.epochs" in text
-    assert "workspace is worse than HEAD" in text
+    assert re.search(r"\| +\| validation +\| test +\|", text)
+    assert "71.60% to" in text
+    assert "73.20% to" in text
+    assert "On the validation images: workspace is worse than HEAD" in text
+    only_test = project.run("digitlab", "compare", "--split", "test").stdout
+    assert "On the test images: workspace is worse" in only_test
+    assert "validation" not in only_test
+    assert json.loads(project.run("digitlab", "compare", "--json").stdout)["split"] == "test"
     assert "several seeds" in text
     assert Image.open(project.root / "out/change.png").height > 500
 

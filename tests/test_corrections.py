@@ -1,5 +1,6 @@
 """`data/corrections.csv`, and starting from a trained model."""
 
+import re
 import shutil
 from dataclasses import replace
 
@@ -29,6 +30,8 @@ SAVED = {
     "by a German spreadsheet": "\ufeff"
     + CLEAN.replace(",", ";").replace("3;", "3,0;").replace("\n", ";;\r\n;;;\r\n"),
     "titled, in capitals": "Our corrections\n\n" + CLEAN.upper().replace(",", "\t"),
+    "with a note of two lines": CLEAN.replace("blot", '"a blot, so\ndrop it"'),
+    "with labels that change nothing": CLEAN.replace("keep,,", "keep,4,") + "{2},relabel,4,",
     "pasted twice": CLEAN + CLEAN,
     "with more columns": "who," + CLEAN.replace("\n{", '\n"Anna, 7b", {'),
 }
@@ -62,12 +65,28 @@ def test_only_the_named_images_change(sample, corrected, form):
         ("{0},relabel,4,", "line 7 and line 2 say different things"),
         ("{1},keep,,", "line 7 and line 3 say different things"),
         ("{2},delete,,", "line 7: the action is 'delete'"),
+        ("{2},keep,7,", "line 7: keep leaves the label '4', but the row says '7'"),
+        ('{2},keep,,"odd\nabcdefghijkl,drop,,', "line 7: a quotation mark .* swallows"),
+        ('{2},keep,,"odd\nabcdefghijkl,drop,,5"\n', "line 7: a quotation mark"),
+        pytest.param('{2},keep,,"' + "x\n" * 2**21, "line 7: a quotation mark", id="huge"),
         ("17,drop,,", "line 7: '17' is no image's id"),
     ],
 )
 def test_a_bad_row_is_named_with_its_line(corrected, row, message):
     with pytest.raises(DigitlabError, match=message):
         corrected(CLEAN + row)
+
+
+def test_a_near_copy_follows_a_correction_unless_it_has_its_own(sample, corrected):
+    originals = sample.originals.copy()
+    originals[[21, 6, 20, 34]] = 1, 1, 2, 0  # the rows 1, 2 and 0 are dropped, kept and relabelled
+    dataset = replace(sample, originals=originals)
+    [own] = spell(sample.ids[[6]])
+    splits = corrected(CLEAN + f"{own},keep,,", dataset)
+    labels = dict(zip(splits.rows, splits.labels, strict=True))
+    assert (labels[34], labels[20]) == (3, 4)
+    assert 1 not in labels
+    assert splits.distinct[splits.rows == 6].tolist() == [True]
 
 
 def test_rows_for_other_sources_are_counted_and_left_alone(corrected):
@@ -106,6 +125,10 @@ def test_with_no_epochs_the_pipeline_scores_the_shipped_model(project, sample):
     project.set("preprocess", train_per_class=20, validation_per_class=20)
     project.set("train", epochs=0)
     project.repro()
+    assert "accuracy" not in project.scores["validation"]  # it has learnt the sample's
+    assert "There is no validation figure" in (project.root / "plots/report.html").read_text(
+        "utf-8"
+    )
     shipped = Model.load(shipped_model()).network
     tests = sample.images[sample.for_test], sample.labels[sample.for_test]
     assert project.scores["test"]["accuracy"] == shipped.accuracy(*tests, choose_engine(True))
@@ -114,6 +137,41 @@ def test_with_no_epochs_the_pipeline_scores_the_shipped_model(project, sample):
     shutil.copy(ROOT / "tests/data/model-format-1.npz", project.root / "models/mnist.npz")
     message = project.run("dvc", "repro", fails=True).stderr
     assert "needs preprocess.size: 7 (not 28), preprocess.threshold: 32 (not none)" in message
+
+
+@pytest.mark.slow
+def test_no_figure_counts_an_image_that_the_starting_model_has_learnt(
+    project, sample, tmp_path, test_picture
+):
+    def start_from_last_model(name, **preprocess):
+        shutil.copy(project.root / "data/model.npz", project.root / "models" / name)
+        project.set("train", start_from=f"models/{name}", epochs=1)
+        project.set("preprocess", **preprocess)
+        return project.run("dvc", "exp", "run", "--name", name[:-4]).stdout
+
+    first = (project.root / "data/model.npz").stat().st_size
+    assert "learnt 400 of the 1,000 validation" in start_from_last_model(
+        "a.npz", train_per_class=60
+    )
+    rows = [row for row in project.rows("data/predictions.csv") if row["split"] == "validation"]
+    counted = [row["label"] == row["predicted"] for row in rows if row["counted"] == "true"]
+    assert project.scores["validation"]["correct_of"] == [sum(counted), 600]
+    assert [row["counted"] for row in rows] == ["false"] * 400 + ["true"] * 600
+    text = project.run("digitlab", "compare", "HEAD", "a").stdout
+    assert re.search(r"^images +600 +1,000$", text, re.M)
+
+    # This model saw only 600 images itself, but remembers all 1,000 of the one before it.
+    np.savez(tmp_path / "few.npz", x=sample.images[:600], y=sample.labels[:600])
+    project.set("data", source=str(tmp_path / "few.npz"))
+    shares = {"train_per_class": "all", "validation_per_class": "10%", "test_per_class": "all"}
+    text = start_from_last_model("b.npz", **shares)
+    assert "There is no test figure" in text
+    assert "There is no validation figure" in text
+    assert [split for split, scores in project.scores.items() if "accuracy" in scores] == ["train"]
+    assert (project.root / "data/model.npz").stat().st_size == pytest.approx(first, abs=100)
+    assert "Left out: b, in which the model" in project.run("digitlab", "summary").stdout
+    project.run("dvc", "plots", "show")
+    assert "test images" not in project.run("digitlab", "predict", test_picture).stdout
 
 
 def test_classes_are_matched_by_name(sample, adapted):

@@ -12,12 +12,13 @@ from PIL import Image
 from digitlab.settings.recipes import FAST
 from digitlab.sources.collect import collect
 from digitlab.sources.decode import decode
+from digitlab.splits.choosing import parts_with_test
 from digitlab.splits.preprocess import preprocess
+from digitlab.support.dataset import TEST
 from digitlab.support.errors import DigitlabError
-from tests.helpers import idx_bytes, preprocess_params, write_pictures
+from tests.helpers import FASHION, idx_bytes, preprocess_params, write_pictures
 
 PIXELS = [f"pixel{n}" for n in range(784)]
-FASHION = Path("/usr/share/datasets/fashion-mnist")
 
 
 @pytest.fixture(scope="module")
@@ -138,8 +139,9 @@ def test_kaggles_test_file_is_never_read_as_labelled(tmp_path, parts, header):
     write(tmp_path / "sample_submission.csv", "ImageId,Label\n1,0\n2,0\n")
     dataset = decode(tmp_path)
     assert len(dataset.images) == 60
-    assert set(dataset.labels[dataset.for_test]) == set(range(10))
-    assert "held out" in " ".join(dataset.notes)
+    splits = preprocess(dataset, preprocess_params(FAST))
+    assert set(splits.examples("test")[1]) == set(range(10))
+    assert "held out" in " ".join(splits.notes)
     assert "test.csv has no labels, so it is left out. `digitlab predict`" in " ".join(
         dataset.notes
     )
@@ -249,11 +251,13 @@ def test_a_new_picture_leaves_the_others_in_their_splits(tmp_path, sample):
     before = decode(tmp_path)
     assert before.classes == ["9", "10", "one", "ноль"]
     assert before.form["handwriting"]
-    assert np.bincount(before.labels[before.for_test]).tolist() == [2, 2, 4, 6]
+    assert np.bincount(before.labels[parts_with_test(before) == TEST]).tolist() == [2, 2, 4, 6]
 
     write_pictures(tmp_path / "7b", sample, {"ноль": 1}, start=30)
     after = decode(tmp_path)
-    held_out = [set(np.array(each.files)[each.for_test]) for each in (before, after)]
+    held_out = [
+        set(np.array(each.files)[parts_with_test(each) == TEST]) for each in (before, after)
+    ]
     assert len((held_out[0] ^ held_out[1]) & set(before.files)) <= 1
 
 

@@ -10,7 +10,6 @@ from digitlab.model.network import Network, random_weights, shapes_of
 from digitlab.settings.recipes import RECIPES
 from digitlab.splits.preprocess import preprocess
 from digitlab.splits.shrinking import shrink
-from digitlab.training.engines import choose_engine
 from digitlab.training.finishing import finished_model
 from digitlab.training.recording import train
 from digitlab.training.starting import starting_weights
@@ -38,7 +37,7 @@ def test_every_recipe(sample, recipe):
     params = train_params(sections, epochs=1, min_steps=0)
     examples = splits.examples("train"), splits.examples("validation")
     network, _ = train(params, *examples, 10, weights=starting_weights(params, splits))
-    model = finished_model(network, splits, choose_engine(True))
+    model = finished_model(network, splits, params)
     session = InferenceSession(to_onnx(model).SerializeToString())
     require_same_scores(session, model, sample.images[:300])
 

@@ -87,6 +87,8 @@ def test_the_guide_and_the_tutorial_lose_and_leak_nothing(project, sample, tmp_p
         other.run("dvc", "pull")
         assert other.repro("validate") == []
         shutil.copytree(scans, other.root / "scans")
+        other.run("dvc", "exp", "run", "-S", "data.source=scans", "download", fails=True)
+        other.run("digitlab", "add", "scans", "--name", SNAPSHOT.split("/")[-1].split(".")[0])
         other.run("dvc", "exp", "run", "-S", "data.source=scans", "download")
         other.commit()
     clone.run("dvc", "exp", "push", "origin", "--all-commits")
@@ -97,18 +99,24 @@ def test_the_guide_and_the_tutorial_lose_and_leak_nothing(project, sample, tmp_p
         assert paths_in_git(repository) - known == {f"{SNAPSHOT}.dvc"}
 
 
-@pytest.mark.parametrize("place", ["data/raw/scans", "my [own] scans", "docs/scans"])
+@pytest.mark.parametrize("place", ["data/raw/scans", "my [own] scans", "docs/scans", "a/b/scans "])
 def test_a_plain_path_is_safe_even_where_download_is_skipped(project, sample, place):
     known = paths_in_git(project)
     write_pictures(project.root / place, sample, {"a": 3, "b": 3})
     (project.root / place / "a/pupils.md").write_text("Anna")
     originals = digests(project.root / place)
-    done = project.run("dvc", "exp", "run", "-S", f"data.source='{place}'", "download")
-    assert "digitlab add" in done.stdout
+    run = "dvc", "exp", "run", "-S", f"data.source='{place}'", "download"
+    if not place.startswith("data/"):
+        assert "git does not ignore" in project.run(*run, fails=True).stderr
+        assert "git now ignores all of" in project.run("digitlab", "add", place).stdout
+    assert "digitlab add" in project.run(*run).stdout
     done = project.run("dvc", "exp", "run", "--temp", "-C", place, "decode")
     assert "stages.download" not in done.stdout
+    if not place.startswith("data/"):  # with the rule gone, the stage is no longer skipped
+        project.run("git", "restore", "--source=HEAD~", ".gitignore")
+        project.run(*run, fails=True)
     assert digests(project.root / place) == originals
-    assert paths_in_git(project) == known
+    assert {path for path in paths_in_git(project) - known if not path.endswith(".dvc")} == set()
 
 
 @pytest.mark.slow

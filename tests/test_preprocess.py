@@ -3,12 +3,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
+from PIL import Image
 
 from digitlab.settings.recipes import FAST
+from digitlab.sources.decode import decode
 from digitlab.splits.preprocess import preprocess
 from digitlab.splits.shrinking import shrink
 from digitlab.support.errors import DigitlabError
-from tests.helpers import preprocess_params
+from tests.helpers import preprocess_params, write_pictures
 
 
 @given(arrays(np.uint8, array_shapes(min_dims=2, max_dims=2, max_side=28)), st.data())
@@ -25,7 +27,6 @@ def test_shrinking_averages_over_areas(image, data):
     [
         ({}, slice(100), slice(100, 200)),
         ({"train_per_class": "all"}, slice(-100), slice(-100, None)),
-        ({"train_per_class": "all", "validation_per_class": "10%"}, slice(-59), slice(-59, None)),
     ],
 )
 def test_which_images_each_split_gets(sample, changes, train, validation):
@@ -37,6 +38,35 @@ def test_which_images_each_split_gets(sample, changes, train, validation):
         assert np.array_equal(splits.indices[span][splits.labels[span] == 0], zeros[wanted])
     assert len(set(splits.rows)) == len(splits.rows)
     assert splits.indices[splits.span("test")][:3].tolist() == [3, 2, 1]
+
+
+@pytest.mark.parametrize("train", ["all", 100])
+def test_a_share_is_chosen_by_hash_and_a_count_keeps_the_order(sample, train):
+    splits = preprocess(sample, preprocess_params(FAST, train_per_class=train))
+    zeros = np.flatnonzero(sample.labels[:6000] == 0)
+    lowest = zeros[np.argsort(sample.ids[zeros])[:59]]
+    rest = np.setdiff1d(zeros, lowest)[: None if train == "all" else train]
+    for split, wanted in ("train", rest), ("validation", np.sort(lowest)):
+        span = splits.span(split)
+        assert np.array_equal(splits.rows[span][splits.labels[span] == 0], wanted)
+
+
+@pytest.mark.parametrize(
+    "changes", [{}, {"train_per_class": 8, "validation_per_class": 4, "test_per_class": 3}]
+)
+def test_renaming_files_moves_no_image(sample, tmp_path, changes):
+    write_pictures(tmp_path, sample, {"a": 30, "b": 30, "c": 30})
+    for path in list(tmp_path.glob("*/*1.png")):
+        Image.open(path).save(path.with_suffix(".jpg"))
+    before = preprocess(decode(tmp_path), preprocess_params(FAST, **changes))
+    generator = np.random.default_rng(0)
+    for path in sorted(tmp_path.glob("*/*")):
+        path.rename(path.with_stem(f"meter-{generator.integers(10**9)}"))
+    after = preprocess(decode(tmp_path), preprocess_params(FAST, **changes))
+    assert not before.distinct.all()
+    assert after.counts == before.counts
+    assert np.array_equal(after.ids, before.ids)
+    assert np.array_equal(after.distinct, before.distinct)
 
 
 def test_the_fast_recipe_uses_every_image(sample):

@@ -204,7 +204,13 @@ def crowded_report(sample, folder, flagged, copies):
     arrays = {
         name: np.tile(getattr(sample, name), copies) for name in ("labels", "indices", "parts")
     }
-    dataset = replace(sample, images=images, ids=np.arange(count, dtype=np.uint64), **arrays)
+    dataset = replace(
+        sample,
+        images=images,
+        ids=np.arange(count, dtype=np.uint64),
+        originals=np.arange(count),
+        **arrays,
+    )
     splits, network = (
         preprocess(dataset, preprocess_params(FAST)),
         Model.load(shipped_model()).network,

@@ -40,7 +40,7 @@ def test_no_image_is_in_two_splits(sample, tmp_path_factory, seed, with_test, va
 
     train, valid, test = (set(splits.ids[splits.span(s)]) for s in ("train", "validation", "test"))
     assert len(train) + len(valid) + len(test) == len(train | valid | test) == len(set(dataset.ids))
-    assert test == set(dataset.ids[dataset.for_test])
+    assert not with_test or test == set(dataset.ids[dataset.for_test])
     summary = answering(splits, splits.labels).summary()
     assert [s["correct_of"][1] for s in summary.values()] == [len(train), len(valid), len(test)]
 
@@ -53,12 +53,13 @@ def test_saving_every_image_twice_changes_no_figure(sample, tmp_path):
         summary = answering(splits, splits.ids % 10).summary()
         figures.append((headline(summary), summary["validation"]["hashes"]))
     assert figures[0] == figures[1]
-    assert "copies of another: 300." in " ".join(dataset.notes)
+    assert "copies of another: 300," in " ".join(dataset.notes)
 
 
 def test_a_training_copy_of_a_test_image_gives_way(sample, tmp_path):
     dataset = source(tmp_path, sample, train=np.arange(300), test=np.arange(280, 400))
-    assert "not trained on: 20." in " ".join(dataset.notes)
+    assert "parts share some of those" in " ".join(dataset.notes)
+    assert "are not used: 20." in " ".join(dataset.notes)
     assert sum(preprocess(dataset, preprocess_params(FAST)).counts[:2]) == 280
     dataset = source(tmp_path, sample, train=np.arange(300), test=np.arange(300))
     with pytest.raises(DigitlabError, match="is a copy of a held-out image"):

@@ -10,14 +10,14 @@ from digitlab.commands.output import plain, table
 from digitlab.report.sheets import Card, draw_sheet, name_of
 from digitlab.settings.params import PARAMS, Params, Preprocess
 from digitlab.settings.recipes import FAST, read_params, write_params
-from digitlab.sources.collect import collect
+from digitlab.sources.collect import collect, is_manifest
 from digitlab.sources.decode import decode
 from digitlab.sources.tracking import SNAPSHOT, warn_if_dvc_manages
-from digitlab.splits.preprocess import choose_splits
-from digitlab.support.copies import originals
+from digitlab.splits.choosing import choose_splits, describe_parts, parts_with_test
 from digitlab.support.dataset import Dataset
 from digitlab.support.errors import DigitlabError
-from digitlab.support.files import staged
+from digitlab.support.files import restored_on_failure, staged
+from digitlab.support.privacy import exposed_files, ignore
 from digitlab.support.project import commit, dvc, find_root, git
 from digitlab.support.splits import SPLITS
 
@@ -35,23 +35,25 @@ def run(path: Path, name: str | None) -> None:
     )
     snapshot, preview = SOURCES / f"{name}{SNAPSHOT}", SOURCES / f"previews/{name}.png"
     existed = (root / f"{snapshot}.dvc").exists()
+    if path.is_dir() and (root / preview).is_relative_to(path.resolve()):
+        raise DigitlabError(f"{path} holds the project's own files. Name the data's folder.")
 
-    with staged(root / SOURCES) as draft:
-        collect(path, draft / snapshot.name, follow_links=True)
-        dataset = decode(draft / snapshot.name)
-        original = originals(dataset.ids, dataset.parts)
-        choose_splits(dataset, original, Preprocess(**FAST["preprocess"]))  # the least demanding
-    with staged(root / preview.parent) as draft:
-        _draw(draft / preview.name, dataset)
-    write_params(root / PARAMS, {"data": {"source": snapshot.as_posix()}})
-    dvc(root, "add", snapshot.as_posix())
-    pointer = f"{snapshot.as_posix()}.dvc"
-    if not git(root, "ls-tree", "HEAD", pointer, check=False):  # or queued runs would not see it
-        commit(root, f"Add the snapshot {name}", pointer)
-        print(f"Committed {pointer}, which holds the snapshot's hash and none of your data.")
+    changing = [snapshot, Path(f"{snapshot}.dvc"), preview, PARAMS, Path(".gitignore")]
+    with restored_on_failure(root, changing):
+        with staged(root / SOURCES) as draft:
+            collect(path, draft / snapshot.name, follow_links=True)
+            dataset = decode(draft / snapshot.name)
+            choose_splits(dataset, Preprocess(**FAST["preprocess"]))  # the least demanding
+        with staged(root / preview.parent) as draft:
+            _draw(draft / preview.name, dataset)
+        write_params(root / PARAMS, {"data": {"source": snapshot.as_posix()}})
+        dvc(root, "add", snapshot.as_posix())
+        messages = _update_git(root, path, snapshot)
 
+    for message in messages:
+        print(plain(message))
     print(f"Found {len(dataset.images):,} images in {len(dataset.classes)} classes.\n")
-    print(_counts(dataset), "", *map(plain, dataset.notes), sep="\n")
+    print(_counts(dataset), "", *map(plain, dataset.notes + describe_parts(dataset)), sep="\n")
     print(f"Look at {preview} to check that the images are upright and under the right classes.")
     print("If they lie on their sides, put 'transposed: true' in a source.yaml beside them.")
     print(f"\ndata.source is now the snapshot {snapshot}.")
@@ -59,7 +61,7 @@ def run(path: Path, name: str | None) -> None:
         print("It replaced an earlier one of that name. To keep two sources apart, use --name.")
     print("Keep your own files where they are, and run this again when they change.")
     try:
-        choose_splits(dataset, original, Params.load(root / PARAMS).preprocess)
+        choose_splits(dataset, Params.load(root / PARAMS).preprocess)
         print("Next:  dvc repro")
     except DigitlabError:
         digits = dataset.form["handwriting"] and set(dataset.classes) <= set("0123456789")
@@ -69,14 +71,38 @@ def run(path: Path, name: str | None) -> None:
     warn_if_dvc_manages(path, root)
 
 
+def _update_git(root: Path, source: Path, snapshot: Path) -> list[str]:
+    """Ignore the source, and commit what other clones and queued runs need. Returns messages."""
+    paths, messages = [], []
+    if not is_manifest(source) and exposed_files(root, source):
+        ignored = ignore(root, source)
+        paths.append(".gitignore")
+        messages.append(f"Committed a rule in .gitignore, so git now ignores all of {ignored}.")
+    pointer = f"{snapshot.as_posix()}.dvc"
+    if not git(root, "ls-tree", "HEAD", pointer, check=False):
+        paths.append(pointer)
+        messages.append(
+            f"Committed {pointer}, which holds the snapshot's hash and none of your data."
+        )
+    if paths:
+        if not git(root, "branch", "--show-current"):
+            messages.append(
+                "That commit is on no branch, since HEAD is detached, as it is during a rebase. "
+                "If you leave the commit behind, run this again."
+            )
+        commit(root, f"Add the snapshot {snapshot.name.removesuffix(SNAPSHOT)}", paths)
+    return messages
+
+
 def _file_name(text: str) -> str:
     """DVC gives a meaning to many other characters, in paths or after -S."""
     return re.sub(r"[^\w-]+", "-", text).strip("-") or "data"
 
 
 def _counts(dataset: Dataset) -> str:
-    present = np.unique(dataset.parts)
-    labels = (dataset.labels[dataset.parts == part] for part in present)
+    parts = parts_with_test(dataset)
+    present = np.unique(parts)
+    labels = (dataset.labels[parts == part] for part in present)
     counts = (np.bincount(some, minlength=len(dataset.classes)) for some in labels)
     header = ["class", *(SPLITS[part] for part in present)]
     return table(header, list(zip(dataset.classes, *counts, strict=True)))

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from digitlab.commands.output import plain, saving, table
+from digitlab.commands.output import plain, project_inputs, refuse_overwriting, saving, table
 from digitlab.experiments.comparison import Comparison, compare
 from digitlab.experiments.outputs import (
     NotCached,
@@ -23,37 +23,55 @@ from digitlab.support.errors import DigitlabError
 from digitlab.support.project import find_root
 
 MOST_CARDS = 120
-OTHER_INPUTS = ("code", "data", "corrections")
 
 
-def run(a: str, b: str, split: str, picture: Path | None, restore: bool, style: str | None) -> None:
-    runs = [find_run(find_root(), name) for name in (a, b)]
+def run(
+    a: str, b: str, split: str | None, picture: Path | None, restore: bool, style: str | None
+) -> None:
+    root = find_root()
+    refuse_overwriting([picture], project_inputs(root))
+    runs = [find_run(root, name) for name in (a, b)]
+    again = ["digitlab", "compare", "--restore", *(["--split", split] if split else []), a, b]
     with ThreadPoolExecutor() as pool:  # DVC takes a second to say whether the workspace is fresh
         checks = [pool.submit(require_fresh, each) for each in set(runs) if not each.commit]
-        again = f"digitlab compare --restore --split {split} {shlex.join([a, b])}"
         tables = {each: _predictions(each, restore, again) for each in runs if each.commit}
         for check in checks:
             check.result()
     first, second = (tables[each] if each.commit else read_predictions(each) for each in runs)
-    comparison = compare(first, second, split)
 
     if style == "json":
-        print(json.dumps(_record(comparison, *runs), indent=2))
+        comparisons = [compare(first, second, split or "test")]
+        print(json.dumps(_record(comparisons[0], *runs), indent=2))
     else:
-        print(_text(comparison, runs[0], runs[1], style == "markdown"))
+        splits = [split] if split else ["validation", "test"]
+        comparisons = _possible_comparisons(first, second, splits)
+        print(_text(comparisons, runs[0], runs[1], splits[0], style == "markdown"))
     if picture:
         with saving(picture, ".png") as draft:
-            _draw(draft, comparison, runs[1])
+            _draw(draft, comparisons[0], runs[1])
 
 
-def _predictions(run: Run, restore: bool, again: str) -> pd.DataFrame:
+def _possible_comparisons(a: pd.DataFrame, b: pd.DataFrame, splits: list[str]) -> list[Comparison]:
+    comparisons, errors = [], []
+    for split in splits:
+        try:
+            comparisons.append(compare(a, b, split))
+        except DigitlabError as error:
+            errors.append(error)
+    if not comparisons:
+        raise errors[-1]
+    return comparisons
+
+
+def _predictions(run: Run, restore: bool, again: list[str]) -> pd.DataFrame:
     try:
         return read_predictions(run)
     except NotCached:
         if not restore:
             raise DigitlabError(
                 f"the results of {run.name} are not in DVC's cache or on a DVC remote. "
-                f"This trains that run again, leaving your workspace as it is:\n  {again}"
+                f"This trains that run again, leaving your workspace as it is:\n  "
+                + shlex.join(again)
             ) from None
     rerun(run)
     return read_predictions(run)
@@ -83,34 +101,43 @@ def _record(comparison: Comparison, a: Run, b: Run) -> dict[str, Any]:
     }
 
 
-def _text(comparison: Comparison, a: Run, b: Run, markdown: bool) -> str:
+def _text(comparisons: list[Comparison], a: Run, b: Run, deciding: str, markdown: bool) -> str:
+    """A column for each split, and the verdict of the deciding one."""
     names = [plain(each.name, markdown) for each in (a, b)]
     changes = [[key, *pair] for key, pair in _changes(a, b).items()]
-    low, high = (100 * end for end in comparison.interval)
-    figures = [
-        ("accuracy", " to ".join(f"{accuracy:.2%}" for accuracy in comparison.accuracies)),
-        ("fixed", f"{len(comparison.fixed):,}"),
-        ("broken", f"{len(comparison.broken):,}"),
-        ("still wrong", f"{comparison.still_wrong:,}"),
-        ("difference", f"{100 * comparison.difference:+.2f} points"),
-        ("95% interval", f"{low:+.2f} to {high:+.2f} points"),
-        (
-            "exact McNemar test",
-            f"p = {comparison.p_value:.2g}" if comparison.p_value else "p < 1e-300",
-        ),
-    ]
     paragraphs = [
-        table(["parameter", *names], changes, markdown) if changes else "No parameter differs.",
-        *(
-            f"The runs differ in their {name}."
-            for name in OTHER_INPUTS
-            if getattr(a, name) != getattr(b, name)
-        ),
-        *(plain(note, markdown) for note in comparison.notes),
-        table([f"{comparison.split} images", f"{comparison.shared:,}"], figures, markdown),
-        comparison.verdict(*names),
+        table(["parameter", *names], changes, markdown) if changes else "No parameter differs."
     ]
-    return "\n\n".join(filter(None, paragraphs))
+    paragraphs += [f"The runs differ in their {name}." for name in a.differing_inputs(b)]
+    notes = dict.fromkeys(note for each in comparisons for note in each.notes)
+    paragraphs += [plain(note, markdown) for note in notes]
+
+    columns = [_figures(each) for each in comparisons]
+    rows = [[name, *(column[name] for column in columns)] for name in columns[0]]
+    paragraphs.append(table(["", *(each.split for each in comparisons)], rows, markdown))
+
+    if comparisons[0].split == deciding:
+        paragraphs.append(f"On the {deciding} images: {comparisons[0].verdict(*names)}")
+    else:
+        paragraphs.append("There is no verdict, since the runs share no validation images.")
+    if comparisons[-1].split == "test":
+        paragraphs.append("The test figures stay honest only as long as you never choose by them.")
+    return "\n\n".join(paragraphs)
+
+
+def _figures(comparison: Comparison) -> dict[str, str]:
+    low, high = (100 * end for end in comparison.interval)
+    p_value = comparison.p_value
+    return {
+        "images": f"{comparison.shared:,}",
+        "accuracy": " to ".join(f"{accuracy:.2%}" for accuracy in comparison.accuracies),
+        "fixed": f"{len(comparison.fixed):,}",
+        "broken": f"{len(comparison.broken):,}",
+        "still wrong": f"{comparison.still_wrong:,}",
+        "difference": f"{100 * comparison.difference:+.2f} points",
+        "95% interval": f"{low:+.2f} to {high:+.2f} points",
+        "exact McNemar test": f"p = {p_value:.2g}" if p_value else "p < 1e-300",
+    }
 
 
 def _draw(path: Path, comparison: Comparison, b: Run) -> None:
@@ -122,4 +149,5 @@ def _draw(path: Path, comparison: Comparison, b: Run) -> None:
         ]
         part = f", of which the first {MOST_CARDS} are shown" if len(images) > MOST_CARDS else ""
         rows += [(f"{word}: {len(images)}{part}", []), *in_rows(cards, 12)]
-    draw_sheet(path, "Under each image: the first run's answer > the second's", rows)
+    title = f"Under each {comparison.split} image: the first run's answer > the second's"
+    draw_sheet(path, title, rows)

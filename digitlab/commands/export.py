@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from digitlab.commands.output import plain, saving
+from digitlab.commands.output import plain, refuse_overwriting, saving
 from digitlab.model.file import Model, default_model
 from digitlab.support.errors import needing_extra
 
@@ -12,6 +12,7 @@ def run(path: Path, model: Path | None) -> None:
         from digitlab.model.export import to_onnx
 
     model = model or default_model()
+    refuse_overwriting([path], [model])
     with saving(path, ".onnx") as draft:
         draft.write_bytes(to_onnx(Model.load(model)).SerializeToString())
     print(plain(f"Wrote {model} to {path}. It takes images in the source's form, and not photos."))

@@ -19,7 +19,7 @@ def run(folder: Path) -> None:
         (draft / "data/corrections.csv").write_text("id,action,label,note\n")
         write_params(draft / "params.yaml", DEFAULTS)
         git(draft, "init", "--initial-branch=main")
-        commit(draft, "Start a digitlab project", ".")  # DVC's experiments build on a commit
+        commit(draft, "Start a digitlab project", ["."])  # DVC's experiments build on a commit
     print(f"Wrote a project. Run it with:\n  cd {shlex.quote(str(folder.resolve()))} && dvc repro")
 
 

@@ -1,11 +1,12 @@
 """What the commands share in showing their results."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from statistics import fmean, stdev
 
+from digitlab.settings.recipes import read_params
 from digitlab.support.errors import DigitlabError
 from digitlab.support.files import staged
 
@@ -36,6 +37,20 @@ def require_suffix(path: Path, suffix: str) -> Path:
     if path.suffix.lower() != suffix or path.is_dir():
         raise DigitlabError(f"cannot write {path}: give a file name that ends in {suffix}.")
     return path
+
+
+def refuse_overwriting(outputs: Iterable[Path | None], inputs: Sequence[Path]) -> None:
+    """Refuse an output that is one of these files, or a file within one of these folders."""
+    for output in (path for path in outputs if path and path.exists()):
+        for read in (path for path in inputs if path.exists()):
+            if output.samefile(read) or output.resolve().is_relative_to(read.resolve()):
+                raise DigitlabError(f"that would overwrite {output}, which is a file to read.")
+
+
+def project_inputs(root: Path) -> list[Path]:
+    """The user's own files that the pipeline reads."""
+    source = read_params(root / "params.yaml").get("data", {}).get("source")
+    return [root / "data/corrections.csv", root / str(source)]
 
 
 @contextmanager

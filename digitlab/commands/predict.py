@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from digitlab.commands.output import plain, saving, table
+from digitlab.commands.output import plain, refuse_overwriting, saving, table
 from digitlab.model.file import Model, default_model, shipped_model
 from digitlab.pictures.suffixes import is_picture
 from digitlab.predict import Prediction, Reader, predict_all
@@ -32,10 +32,10 @@ def run(
     loaded = Model.load(model)
     listings = {path: _pictures_in(path) if path.is_dir() else [path] for path in paths}
     files = list(chain(*listings.values()))
-    for output in filter(None, (picture, csv)):
-        if output.exists() and any(output.samefile(file) for file in files if file.exists()):
-            raise DigitlabError(f"that would overwrite {output}, which is a file to read.")
-    if csv and not (files and all(map(is_picture, files))):
+    reads_a_table = csv and not (files and all(map(is_picture, files)))
+    refuse_overwriting([picture, csv], [model, *files])
+    if csv and reads_a_table:
+        refuse_overwriting([csv], paths)  # every file of a folder is opened, to find the table
         if len(paths) > 1 or as_json or picture:
             raise DigitlabError("--csv takes pictures, or else one table to read and no more.")
         _answer_rows(paths[0], loaded, csv)
@@ -120,6 +120,8 @@ def _accuracy(folder: Path, answers: Answers, classes: list[str]) -> str:
 
 def _about(model: Model, path: Path, own_test: bool = True) -> str:
     text = f"Model: {plain(path)}."
+    if model.test_accuracy is None:
+        return text
     if own_test:
         text += (
             f" In training, on other images than these, it read {model.test_accuracy:.1%} of its "

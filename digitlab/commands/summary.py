@@ -7,7 +7,15 @@ from statistics import fmean, mode, stdev
 from textwrap import fill, wrap
 from typing import Any
 
-from digitlab.commands.output import mean_and_spread, plain, saving, spelt, table
+from digitlab.commands.output import (
+    mean_and_spread,
+    plain,
+    project_inputs,
+    refuse_overwriting,
+    saving,
+    spelt,
+    table,
+)
 from digitlab.experiments.groups import RANKED_SPLITS, Group, group_runs, matches, varying
 from digitlab.experiments.runs import Run, failed_experiments, finished_experiments, shallow_warning
 from digitlab.sources.tracking import is_seen_by_queued_runs
@@ -24,8 +32,9 @@ def run(
     if against and not plot:
         raise DigitlabError("--against chooses the axis of a chart, so it needs --plot.")
     root = find_root()
+    refuse_overwriting([csv, plot], project_inputs(root))
     runs = [run for run in finished_experiments(root, rev) if matches(run.requested, where)]
-    sound = [run for run in runs if not run.flaw]
+    sound = [run for run in runs if not _objection(run)]
     groups = group_runs(sound)
     keys = varying(groups)
 
@@ -36,8 +45,8 @@ def run(
         print(f"These ran more epochs than asked, to reach train.min_steps: {listed(ran)}.")
     for failed in (run for run in failed_experiments(root) if matches(run.requested, where)):
         print(f"Failed: {plain(failed.name)}{_unusual(failed, runs)}. {_cause(failed)}")
-    for flawed in (run for run in runs if run.flaw):
-        print(f"Left out: {plain(flawed.name)}, in which {flawed.flaw}.")
+    for left_out in filter(_objection, runs):
+        print(f"Left out: {plain(left_out.name)}, in which {_objection(left_out)}.")
     if warning := shallow_warning(root):
         print(warning)
 
@@ -51,6 +60,16 @@ def run(
 
         with saving(plot, ".png") as draft:
             draw_sweep(draft, groups, keys, against)
+
+
+def _objection(run: Run) -> str | None:
+    """Why a run cannot be ranked, if it cannot."""
+    if run.flaw:
+        return run.flaw
+    for split in RANKED_SPLITS:
+        if "accuracy" not in run.scores[split]:
+            return f"the model in train.start_from had already learnt every {split} image"
+    return None
 
 
 def _ranking(groups: list[Group], keys: list[str]) -> str:

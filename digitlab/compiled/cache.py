@@ -12,6 +12,7 @@ from typing import Any, Self
 
 import numba
 import numpy as np
+from llvmlite.binding import get_host_cpu_features, get_host_cpu_name
 
 from digitlab.support.files import user_cache
 
@@ -20,11 +21,15 @@ LIBRARY = Path(__file__).parent.parent
 
 @cache
 def fingerprint() -> str:
-    """Numba adds the kind of CPU to this."""
+    """The CPU is part of it, since Numba's index of a folder has no lock to keep two apart."""
     paths = (path for name in ("network", "compiled") for path in (LIBRARY / name).rglob("*.py"))
     sources = sorted((path.relative_to(LIBRARY).as_posix(), path.read_bytes()) for path in paths)
     versions = numba.__version__, np.__version__, sys.version_info[:2]
-    return hashlib.sha256(repr((sources, versions)).encode()).hexdigest()[:32]
+    cpu = (
+        numba.config.CPU_NAME or get_host_cpu_name(),
+        numba.config.CPU_FEATURES or get_host_cpu_features().flatten(),
+    )
+    return hashlib.sha256(repr((sources, versions, cpu)).encode()).hexdigest()[:32]
 
 
 def cache_folder() -> Path:

@@ -14,7 +14,6 @@ from typing import Any
 
 import numba
 import numpy as np
-from llvmlite.binding import get_host_cpu_name
 from numpy.random import Generator
 
 from digitlab import network
@@ -69,7 +68,7 @@ def _arguments(
 
 @cache
 def _loaded() -> Any:
-    checked = cache_folder() / f"checked on {numba.config.CPU_NAME or get_host_cpu_name()}"
+    checked = cache_folder() / "checked"
     if checked.exists():
         try:
             return _compile()

@@ -81,14 +81,20 @@ class Results:
         """The content of metrics/scores.json. DVC's tables skip lists, which keeps them narrow."""
         summary: dict[str, dict[str, Any]] = {}
         for split, with_copies in zip(SPLITS, self.splits.counts, strict=True):
-            right = ~self.wrong[rows := self.splits.counted(split)]
-            summary[split] = {
-                "accuracy": round(float(right.mean()), 6),
-                "cost": round(float(self.errors[rows].mean()), 6),
-                "correct_of": [int(right.sum()), len(right)],
-                "distinct_of": [len(right), with_copies],
-            }
+            rows = self.splits.counted(split)
+            right, summary[split] = ~self.wrong[rows], {}
+            if len(rows):
+                summary[split]["accuracy"] = round(float(right.mean()), 6)
+                summary[split]["cost"] = round(float(self.errors[rows].mean()), 6)
+            summary[split]["correct_of"] = [int(right.sum()), len(rows)]
+            summary[split]["distinct_of"] = [len(rows), with_copies]
         summary["validation"]["hashes"] = self._hashes("validation")
+        for split, learnt in zip(SPLITS[1:], self.splits.learnt_counts, strict=True):
+            if learnt:
+                summary[split]["learnt_of"] = [learnt, learnt + len(self.splits.counted(split))]
+        if "accuracy" not in summary["test"]:
+            return summary
+
         interval = wilson_interval(*summary["test"]["correct_of"])
         summary["test"]["interval"] = [round(end, 6) for end in interval]
 
@@ -124,6 +130,7 @@ class Results:
             error=self.errors,
             label_score=self.label_scores,
             predicted_score=self.scores.max(axis=1),
+            counted=np.where(self.splits.distinct, "true", "false"),
         )
 
     def per_image(self, **columns: Any) -> dict[str, Any]:
@@ -139,13 +146,34 @@ class Results:
 
 
 def headline(summary: dict[str, dict[str, Any]]) -> str:
-    (correct, count), (low, high) = summary["test"]["correct_of"], summary["test"]["interval"]
+    correct, count = summary["test"]["correct_of"]
+    figures = []
+    if count:
+        low, high = summary["test"]["interval"]
+        figures.append(
+            f"{correct / count:.2%} of the test images correctly "
+            f"({count - correct:,} wrong of {count:,}; 95% interval {low:.2%} to {high:.2%}), "
+        )
+    if "accuracy" in summary["validation"]:
+        figures.append(f"{summary['validation']['accuracy']:.2%} of the validation images, ")
+    if figures:
+        figures.append("and ")
     text = (
-        f"The network reads {correct / count:.2%} of the test images correctly "
-        f"({count - correct:,} wrong of {count:,}; 95% interval {low:.2%} to {high:.2%}), "
-        f"{summary['validation']['accuracy']:.2%} of the validation images, and "
+        f"The network reads {''.join(figures)}"
         f"{summary['train']['accuracy']:.2%} of the images that it was trained on."
     )
+    for split in "test", "validation":
+        learnt, total = summary[split].get("learnt_of", (0, None))
+        if learnt == total:
+            text += (
+                f" There is no {split} figure: the model in train.start_from has already learnt "
+                f"all {total:,} {split} images."
+            )
+        elif learnt:
+            text += (
+                f" The model in train.start_from has already learnt {learnt:,} of the {total:,} "
+                f"{split} images, so those do not count."
+            )
     if "uncorrected" in summary["test"]:
         right, total = summary["test"]["uncorrected"]
         text += (

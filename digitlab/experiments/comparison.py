@@ -78,7 +78,9 @@ def compare(a: pd.DataFrame, b: pd.DataFrame, split: str) -> Comparison:
             raise DigitlabError(f"the {lack}, so the runs cannot be compared.")
         notes.append(f"The {lack}, so only the other {len(both):,} images are compared.")
     if relabelled := int((both["label_a"] != both["label_b"]).sum()):
-        notes.append(f"{relabelled:,} labels differ. Both runs are judged by the second one's.")
+        notes.append(
+            f"{relabelled:,} {split} labels differ. Both runs are judged by the second one's."
+        )
     right_a, right_b = (both["label_b"] == both[f"predicted_{run}"] for run in "ab")
     return Comparison(
         split=split,

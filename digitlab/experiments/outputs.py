@@ -24,8 +24,11 @@ class NotCached(DigitlabError):
 
 
 def read_predictions(run: Run) -> pd.DataFrame:
-    columns = ["split", "id", "label", "predicted"]
-    return pd.read_csv(_read(run, PREDICTIONS), usecols=columns, dtype=str, na_filter=False)
+    """The images that count in the figures. Earlier releases did not mark those."""
+    columns = {"split", "id", "label", "predicted", "counted"}
+    file = _read(run, PREDICTIONS)
+    table = pd.read_csv(file, usecols=lambda name: name in columns, dtype=str, na_filter=False)
+    return table[table["counted"] == "true"] if "counted" in table else table
 
 
 def read_originals(run: Run) -> dict[str, NDArray[np.uint8]]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -103,17 +104,36 @@ class Run:
 
     @property
     def data(self) -> str:
-        """A short hash of the source's files."""
-        return str(self.output("download")["md5"][:7])
+        """A short hash of the source as it was given. Releases differ in how they pack it."""
+        source = self.root / self.locked["data.source"]
+        deps = self.stages["download"]["deps"]
+        return next(str(dep["md5"][:7]) for dep in deps if _same(self.root / dep["path"], source))
 
     @property
     def corrections(self) -> str:
-        """A short hash of data/corrections.csv."""
-        return dict(self.hashes("deps")).get("data/corrections.csv", "none")[:7]
+        """A short hash of data/corrections.csv, or "none" if that has no rows."""
+        path = "data/corrections.csv"
+        has_rows = len(self.text(path).strip().splitlines()) > 1
+        return dict(self.hashes("deps")).get(path, "none")[:7] if has_rows else "none"
+
+    def differing_inputs(self, other: "Run") -> list[str]:
+        """Which of the code, the data and the corrections differ between two runs."""
+        # A folder and its snapshot are given in two ways, but packed alike.
+        packed_alike = self.output("download")["md5"] == other.output("download")["md5"]
+        differs = {
+            "code": self.code != other.code,
+            "data": self.data != other.data and not packed_alike,
+            "corrections": self.corrections != other.corrections,
+        }
+        return [name for name in differs if differs[name]]
 
     @cached_property
     def scores(self) -> Any:
         return json.loads(self.text("metrics/scores.json"))
+
+
+def _same(a: Path, b: Path) -> bool:
+    return os.path.normpath(a) == os.path.normpath(b)
 
 
 def flatten(sections: dict[str, Any]) -> dict[str, Any]:

@@ -4,11 +4,12 @@ import json
 import zipfile
 import zlib
 from contextlib import suppress
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from digitlab.model.network import Network
 from digitlab.network.activations import ACTIVATIONS
@@ -17,7 +18,7 @@ from digitlab.support.form import Form
 from digitlab.support.project import NoProject, find_root, packed_files
 
 MODEL = Path("data/model.npz")
-FORMAT = 2  # format 1 lacks the entries that have a default
+FORMAT = 3  # earlier formats lack the entries that have a default
 
 
 def default_model() -> Path:
@@ -37,15 +38,18 @@ class Model:
     classes: list[str]
     form: Form
     threshold: int | None
-    test_accuracy: float
+    test_accuracy: float | None  # None if no test image was new to it
     test_images: int
     temperature: float = 1  # see calibration.py
+    # The short ids of all images that it was ever trained on.
+    learnt: NDArray[np.bytes_] = field(default_factory=lambda: np.empty(0, "S6"))
 
     def save(self, path: Path) -> None:
         about = vars(self) | vars(self.network)
-        layers = {f"weights_{n}": matrix for n, matrix in enumerate(about.pop("weights"))}
+        arrays = {f"weights_{n}": matrix for n, matrix in enumerate(about.pop("weights"))}
+        arrays["learnt"] = about.pop("learnt")
         del about["network"]
-        np.savez(path, allow_pickle=False, format=FORMAT, about=json.dumps(about), **layers)
+        np.savez(path, allow_pickle=False, format=FORMAT, about=json.dumps(about), **arrays)
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -62,13 +66,12 @@ class Model:
                         f"{FORMAT}. Upgrade digitlab."
                     )
                 about = json.loads(str(arrays["about"]))
-                names = (f"weights_{n}" for n in range(len(arrays.files) - 2))
+                if "learnt" in arrays:
+                    about["learnt"] = arrays["learnt"]
+                layers = sum(name.startswith("weights_") for name in arrays)
+                names = (f"weights_{n}" for n in range(layers))
                 about["weights"] = [np.ascontiguousarray(arrays[n], np.float32) for n in names]
-            own = {
-                field.name: about.pop(field.name)
-                for field in fields(Network)
-                if field.name in about
-            }
+            own = {key.name: about.pop(key.name) for key in fields(Network) if key.name in about}
             model = cls(Network(**own), **about)
             model._check()
         except (ValueError, LookupError, TypeError, EOFError, zipfile.BadZipFile, zlib.error):

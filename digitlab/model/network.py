@@ -98,4 +98,7 @@ class Network:
             return np.concatenate(list(pool.map(work, parts)))
 
     def accuracy(self, inputs: Inputs, labels: NDArray[np.int64], engine: Engine) -> float:
+        """It is NaN if there are no images."""
+        if not len(labels):
+            return np.nan
         return float(np.mean(self.scores(inputs, engine).argmax(axis=1) == labels))

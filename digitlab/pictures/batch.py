@@ -1,16 +1,19 @@
 """Working through many pictures on all cores."""
 
 import multiprocessing
+import os
 import signal
 import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
 from itertools import islice
 from typing import Any, TypeVar
 
 from digitlab.support.cores import usable_cores
+from digitlab.support.errors import DigitlabError
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -34,7 +37,8 @@ def in_chunks(
         for chunk in chunks:
             yield from work(chunk)
         return
-    with ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _start, (work,)) as pool:
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _start, (work,))
+    try:
         running: deque[Future[list[R]]] = deque()
         for chunk in chunks:
             running.append(pool.submit(_work, chunk))
@@ -42,11 +46,26 @@ def in_chunks(
                 yield from running.popleft().result()
         for future in running:
             yield from future.result()
+    except BrokenProcessPool:
+        raise DigitlabError(
+            "a process that was reading pictures was killed, perhaps for lack of memory."
+        ) from None
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def _start(work: Callable[[list[Any]], Iterable[Any]]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to report
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
     _inherited.append(work)
+
+
+def _end_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent
+    parent.join()
+    os._exit(1)
 
 
 def _work(chunk: list[Any]) -> list[Any]:

@@ -30,10 +30,12 @@ def captions(results: Results, history: History, epochs_asked: int) -> dict[str,
 
 
 def overfitting(summary: dict[str, dict[str, Any]]) -> str:
-    lead = summary["train"]["accuracy"] - summary["validation"]["accuracy"]
     meaning = (
         "A network overfits when it learns its training images by heart, and fails on new ones."
     )
+    if "accuracy" not in summary["validation"]:
+        return f"{meaning} With no validation image that is new to it, that cannot be told."
+    lead = summary["train"]["accuracy"] - summary["validation"]["accuracy"]
     if lead < OVERFITTING:
         return f"{meaning} This one reads the validation images about as well, so it hardly does."
     return (

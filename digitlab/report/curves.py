@@ -31,6 +31,7 @@ def tables(results: Results, history: History) -> dict[str, dict[str, Any]]:
     epochs = np.unique(np.linspace(0, total - 1, min(total, POINTS)).round().astype(int))
     class_costs = history.class_costs[epochs]
     rows, classes = np.nonzero(~np.isnan(class_costs))
+    points, series = np.nonzero(~np.isnan(history.accuracies[epochs]))
     present, accuracies = results.class_accuracy("test")
     labels, predictions = np.indices((len(names), len(names))).reshape(2, -1)
     return {
@@ -46,9 +47,9 @@ def tables(results: Results, history: History) -> dict[str, dict[str, Any]]:
             "cost": class_costs[rows, classes],
         },
         "accuracy": {
-            "epoch": np.repeat(epochs + 1, 2),
-            "series": np.tile(["train", "validation"], len(epochs)),
-            "accuracy": history.accuracies[epochs].ravel(),
+            "epoch": epochs[points] + 1,
+            "series": np.array(["train", "validation"])[series],
+            "accuracy": history.accuracies[epochs[points], series],
         },
         "class_accuracy": {"class": names[present], "accuracy": accuracies},
         "confusion": {

@@ -13,18 +13,17 @@ from numpy.typing import NDArray
 
 from digitlab.sources.archive import files_of
 from digitlab.sources.classes import number_classes
+from digitlab.sources.duplicates import describe_duplicates, find_originals
 from digitlab.sources.finding import find_parts
 from digitlab.sources.levels import find_levels, scaled
 from digitlab.sources.parts import Part, unclear_parts
 from digitlab.sources.source import ABOUT, About
-from digitlab.support.copies import describe_copies, originals
-from digitlab.support.dataset import TEST, TRAIN, Dataset, image_id
+from digitlab.support.dataset import TRAIN, Dataset, image_id
 from digitlab.support.errors import DigitlabError
 from digitlab.support.form import Form, measure_form
 from digitlab.support.splits import SPLITS
 
 MAX_SIDE = 256
-HELD_OUT = 0.2
 
 
 def decode(source: Path) -> Dataset:
@@ -49,11 +48,9 @@ def decode(source: Path) -> Dataset:
         ids = np.fromiter(map(image_id, images), np.uint64)
 
     indices = np.arange(len(roles)) - np.searchsorted(roles, roles)
-    if TEST not in roles:
-        roles[_held_out(labels, ids, roles)] = TEST
-        notes.append(f"The source has no test part, so {HELD_OUT:.0%} of each class is held out.")
+    originals = find_originals(images if thumbnails is None else thumbnails, ids, labels, roles)
     paths = [str(file.path) for file in pictures]
-    notes += describe_copies(ids, labels, roles, paths)
+    notes += describe_duplicates(originals, labels, roles, paths)
     if about.handwriting is None:
         kind, other = ("", "false") if form["handwriting"] else ("not ", "true")
         notes.append(
@@ -61,7 +58,9 @@ def decode(source: Path) -> Dataset:
             f"If that is wrong, put 'handwriting: {other}' in a {ABOUT} beside them."
         )
     images = np.ascontiguousarray(images)
-    return Dataset(images, labels, indices, ids, roles, paths, classes, form, notes, thumbnails)
+    return Dataset(
+        images, labels, indices, ids, originals, roles, paths, classes, form, notes, thumbnails
+    )
 
 
 def _number(part: Part) -> int:
@@ -96,16 +95,3 @@ def _from_arrays(
     levels = find_levels([part for part in parts if _number(part) == TRAIN], about, notes)
     images = np.concatenate([scaled(part, levels, about) for part in parts])
     return images, measure_form(images, about.handwriting) | {"levels": levels}
-
-
-def _held_out(
-    labels: NDArray[np.int64], ids: NDArray[np.uint64], roles: NDArray[np.int8]
-) -> NDArray[np.bool_]:
-    """The lowest ids of each class. A new image moves at most one other; copies stay together."""
-    original, chosen = originals(ids, roles), np.zeros(len(labels), bool)
-    free = (original == np.arange(len(ids))) & (roles == TRAIN)
-    for label in range(labels.max() + 1):
-        rows = np.flatnonzero(free & (labels == label))
-        count = min(max(1, round(HELD_OUT * len(rows))), len(rows) - 1)
-        chosen[rows[np.argsort(ids[rows])[:count]]] = True
-    return chosen[original]

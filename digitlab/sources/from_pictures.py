@@ -51,7 +51,7 @@ def _load(form: Form, content: bytes) -> tuple[Bytes, Bytes, int] | PictureError
         return error
     given = np.rint(grey).astype(np.uint8)
     size, paper = (THUMBNAIL, THUMBNAIL), int(given[0].mean())
-    thumbnail = ImageOps.pad(Image.fromarray(given), size, Image.Resampling.BILINEAR, paper)
+    thumbnail = ImageOps.pad(Image.fromarray(given), size, Image.Resampling.LANCZOS, paper)
     return single_image(grey, form), 255 - np.asarray(thumbnail), image_id(given)
 
 

@@ -1,12 +1,31 @@
-"""Warnings about sources that DVC could damage, or that its temporary workspaces lack."""
+"""Sources that DVC could leak or damage, or that its temporary workspaces lack."""
 
 import shlex
 import sys
 from pathlib import Path
 
+from digitlab.sources.collect import is_manifest
+from digitlab.sources.listing import is_clutter
+from digitlab.support.errors import DigitlabError
+from digitlab.support.privacy import exposed_files
 from digitlab.support.project import git
 
 SNAPSHOT = ".snapshot.zip"  # ends the name of what `digitlab add` makes
+
+
+def is_exposed(source: Path, root: Path) -> bool:
+    """Whether git would take any of a source's data. A manifest holds none."""
+    files = [] if is_manifest(source) else exposed_files(root, source)
+    return any(not is_clutter(file.name) for file in files)
+
+
+def refuse_if_exposed(source: Path, root: Path) -> None:
+    if is_exposed(source, root):
+        raise DigitlabError(
+            f"git does not ignore {source}, so `dvc exp run` would commit your data with the "
+            f"experiment. Run `digitlab add {shlex.quote(str(source))}`, which makes git ignore "
+            "its whole folder."
+        )
 
 
 def warn_if_dvc_manages(source: Path, root: Path) -> bool:

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import unicodedata
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +18,9 @@ from digitlab.support.spreadsheet import as_text
 CORRECTIONS = Path("data/corrections.csv")
 COLUMNS = ["id", "action", "label", "note"]
 ACTIONS = ("relabel", "drop", "keep")
+NO_ROW, RELABEL, DROP, KEEP = range(4)
+UNCHANGED = -1
+ID = re.compile(f"[a-z]{{{ID_LETTERS}}}")
 
 
 @dataclass(frozen=True)
@@ -45,58 +49,106 @@ def read_sheet(path: Path) -> Sheet:
     if not text.strip():
         return Sheet(COLUMNS, {})
     for separator in ",;\t|":
-        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-        rows = ([cell.strip() for cell in row] for row in reader)
-        header = next((row for row in rows if {"id", "action"} <= {c.lower() for c in row}), None)
+        rows = _rows(text, separator, path)
+        header = next(
+            (row for _, row in rows if {"id", "action"} <= set(map(str.lower, row))), None
+        )
         if header:
             names = [name.lower() for name in header]
             extra = [n for n, name in enumerate(names) if name and name not in COLUMNS]
             places = [names.index(name) if name in names else None for name in COLUMNS] + extra
-            numbered = ((reader.line_num, row) for row in rows if any(row) and row != header)
             cells = {
                 line: [row[n] if n is not None and n < len(row) else "" for n in places]
-                for line, row in numbered
+                for line, row in rows
+                if any(row) and row != header
             }
             return Sheet(COLUMNS + [header[n] for n in extra], cells)
     raise DigitlabError(f"{path} lacks its header line: {','.join(COLUMNS)}")
 
 
+def _rows(text: str, separator: str, path: Path) -> Iterator[tuple[int, list[str]]]:
+    """Each row's first line, and its cells. A note in quotes may span lines, but hide no row."""
+    lines = io.StringIO(text).readlines()
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    line = 1
+    try:
+        for row in reader:
+            for hidden in lines[line : reader.line_num]:
+                cells = [cell.strip('" \n').lower() for cell in hidden.split(separator)]
+                if set(cells) & set(ACTIONS) and any(map(ID.fullmatch, cells)):
+                    raise csv.Error
+            yield line, [cell.strip() for cell in row]
+            line = reader.line_num + 1
+    except csv.Error:  # the reader raises this too, if a cell grows past its limit
+        raise DigitlabError(
+            f'{path}, line {line}: a quotation mark (") opens a cell that swallows the rows below. '
+            "Close it, or remove it."
+        ) from None
+
+
 def match(sheet: Sheet, dataset: Dataset) -> Corrections:
-    """Copies of an image share its id, and so its correction."""
+    """Exact copies share an id, and so a row. A near-copy with no row follows one that has."""
     ids = spell(dataset.ids) if sheet.rows else np.full(len(dataset.ids), "")
     present, which = np.unique(ids, return_inverse=True)
     positions = {image: number for number, image in enumerate(present.tolist())}
-    actions, labels = np.full(len(present), -1), np.full(len(present), -1)
+    given = np.zeros((len(present), len(dataset.classes)), bool)  # each id's labels in the source
+    given[which, dataset.labels] = True
+
+    actions, labels = np.full(len(present), NO_ROW), np.full(len(present), UNCHANGED)
     lines: dict[int, int] = {}
     absent = 0
     for line, (image, action, label, *_) in sheet.rows.items():
-        place, action = f"{CORRECTIONS}, line {line}", action.lower()
-        if not re.fullmatch(f"[a-z]{{{ID_LETTERS}}}", image.lower()):
+        place, image, action = f"{CORRECTIONS}, line {line}", image.lower(), action.lower()
+        if not ID.fullmatch(image):
             raise DigitlabError(f"{place}: {image!r} is no image's id, as in data/suspects.csv.")
         if action not in ACTIONS:
             raise DigitlabError(f"{place}: the action is {action!r}, not relabel, drop or keep.")
-        if (number := positions.get(image.lower())) is None:
+        if image not in positions:
             absent += 1
             continue
-        new = _class_number(label, dataset.classes, place) if action == "relabel" else -1
+        number = positions[image]
+        decision = _decision(action, label, given[number], dataset.classes, place)
         first = lines.setdefault(number, line)
-        if first != line and (actions[number], labels[number]) != (ACTIONS.index(action), new):
+        if first != line and (actions[number], labels[number]) != decision:
             raise DigitlabError(f"{place} and line {first} say different things about {image}.")
-        actions[number], labels[number] = ACTIONS.index(action), new
+        actions[number], labels[number] = decision
 
-    counts = [np.sum(actions == number) for number in range(len(ACTIONS))]
-    notes = (
-        ["Corrections: {:,} relabelled, {:,} dropped and {:,} kept.".format(*counts)]
-        if lines
-        else []
-    )
-    notes += [f"Corrections for images that this source lacks: {absent:,}."] if absent else []
+    notes = []
+    if lines:
+        counts = [np.sum(actions == action) for action in (RELABEL, DROP, KEEP)]
+        notes.append("Corrections: {:,} relabelled, {:,} dropped and {:,} kept.".format(*counts))
+    if absent:
+        notes.append(f"Corrections for images that this source lacks: {absent:,}.")
+
+    has_row = actions[which] != NO_ROW
+    leaders = which.copy()
+    leaders[dataset.originals[has_row]] = which[has_row]
+    which = np.where(has_row, which, leaders[dataset.originals])
     return Corrections(
-        labels=np.where(labels[which] >= 0, labels[which], dataset.labels),
-        dropped=actions[which] == ACTIONS.index("drop"),
-        reviewed=actions[which] >= 0,
+        labels=np.where(labels[which] == UNCHANGED, dataset.labels, labels[which]),
+        dropped=actions[which] == DROP,
+        reviewed=actions[which] != NO_ROW,
         notes=notes,
     )
+
+
+def _decision(
+    action: str, label: str, given: NDArray[np.bool_], classes: list[str], place: str
+) -> tuple[int, int]:
+    """What a row really does, and any new label. `given` marks the image's labels in the source."""
+    if action == "drop":
+        return DROP, UNCHANGED
+    if action == "keep" and not label:
+        return KEEP, UNCHANGED
+    number, old = _class_number(label, classes, place), np.flatnonzero(given).tolist()
+    if action == "relabel" and old != [number]:
+        return RELABEL, number
+    if number not in old:
+        raise DigitlabError(
+            f"{place}: keep leaves the label {classes[old[0]]!r}, but the row says {label!r}. "
+            "Write relabel, or empty that cell."
+        )
+    return KEEP, UNCHANGED
 
 
 def _class_number(label: str, classes: list[str], place: str) -> int:

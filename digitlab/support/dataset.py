@@ -19,7 +19,8 @@ class Dataset(Stored):
     labels: NDArray[np.int64]  # positions in `classes`
     indices: NDArray[np.int64]  # positions in the source's part
     ids: NDArray[np.uint64]
-    parts: NDArray[np.int8]  # TRAIN, VALIDATION or TEST
+    originals: NDArray[np.int64]  # the row of the image that stands for each one's duplicates
+    parts: NDArray[np.int8]  # TRAIN, VALIDATION or TEST, as the source itself says
     files: list[str]  # empty unless the images came from pictures
     classes: list[str]
     form: Form
@@ -32,12 +33,21 @@ class Dataset(Stored):
         return self.images if self.thumbnails is None else self.thumbnails
 
     @property
+    def is_original(self) -> NDArray[np.bool_]:
+        return np.asarray(self.originals == np.arange(len(self.originals)))
+
+    @property
     def for_test(self) -> NDArray[np.bool_]:
         return np.asarray(self.parts == TEST)
 
 
 def image_id(pixels: NDArray[np.uint8]) -> int:
     return int.from_bytes(hashlib.sha256(pixels.tobytes()).digest()[:7])
+
+
+def short_ids(ids: NDArray[np.uint64]) -> NDArray[np.bytes_]:
+    """Six bytes of each id. That is enough for a model to know its training images by."""
+    return ids.astype("<u8").view("S8").astype("S6")
 
 
 def spell(ids: NDArray[np.uint64]) -> NDArray[np.str_]:

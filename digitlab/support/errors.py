@@ -1,6 +1,7 @@
 """Problems that a user can fix, and how they are reported."""
 
 import os
+import signal
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -36,6 +37,8 @@ def exit_on_error() -> Iterator[None]:
     """Speak UTF-8, and end with one message and no traceback, unless the fault is in the code."""
     for stream in sys.stdout, sys.stderr:
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    # An exit, unlike being killed, ends our workers and clears our drafts.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         yield
         sys.stdout.flush()

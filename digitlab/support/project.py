@@ -21,7 +21,7 @@ def packed_files() -> Path:
 
 def find_root() -> Path:
     for folder in (Path.cwd(), *Path.cwd().parents):
-        if (folder / "dvc.yaml").is_file():
+        if _is_project(folder):
             if not _is_trusted(folder):
                 raise DigitlabError(
                     f"the project in {folder} belongs to another user, so its code is not run. "
@@ -29,7 +29,13 @@ def find_root() -> Path:
                     f"  git config --global --add safe.directory {folder}"
                 )
             return folder
-    raise NoProject("this folder is not inside a project. `digitlab init DIR` makes one.")
+    raise NoProject("this folder is not inside a digitlab project. `digitlab init DIR` makes one.")
+
+
+def _is_project(folder: Path) -> bool:
+    """Other DVC projects have a dvc.yaml too, but no stage that trains with this library."""
+    stage = folder / "stages/train.py"
+    return (folder / "dvc.yaml").is_file() and stage.is_file() and b"digitlab" in stage.read_bytes()
 
 
 def _is_trusted(root: Path) -> bool:
@@ -49,12 +55,19 @@ def git(folder: Path, *arguments: str, check: bool = True) -> str:
     return _output(["git"], folder, arguments, check)
 
 
-def commit(folder: Path, message: str, path: str) -> None:
-    """Commit one file or folder and nothing else. A newcomer's git may not know their name yet."""
+def commit(folder: Path, message: str, paths: list[str]) -> None:
+    """Commit these files or folders and nothing else. If that fails, git's index is as before."""
+    # A newcomer's git may not know their name yet.
     known = git(folder, "var", "GIT_AUTHOR_IDENT", check=False)
     author = [] if known else ["-c", "user.name=digitlab", "-c", "user.email=digitlab@invalid"]
-    git(folder, "add", "--", path)
-    git(folder, *author, "commit", f"--message={message}", "--", path)
+    new = [path for path in paths if not git(folder, "ls-files", "--", path)]
+    try:
+        git(folder, "add", "--intent-to-add", "--", *paths)
+        git(folder, *author, "commit", f"--message={message}", "--", *paths)
+    except BaseException:
+        for path in new:
+            git(folder, "rm", "--cached", "-r", "--force", "--", path, check=False)
+        raise
 
 
 def dvc(folder: Path, *arguments: str, check: bool = True) -> str:

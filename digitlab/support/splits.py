@@ -1,10 +1,12 @@
 """The chosen images, as the network sees them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from digitlab.support.dataset import short_ids
 from digitlab.support.form import Form
 from digitlab.support.store import Stored
 
@@ -20,11 +22,14 @@ class Splits(Stored):
     rows: NDArray[np.int64]  # positions in the `Dataset`
     indices: NDArray[np.int64]
     ids: NDArray[np.uint64]
-    distinct: NDArray[np.bool_]  # false for all but one of an image's copies
+    groups: NDArray[np.int64]  # a number that duplicates share
+    distinct: NDArray[np.bool_]  # whether an image counts in the figures; one of each group does
     source_labels: NDArray[np.int64]  # before any correction
     reviewed: NDArray[np.bool_]  # whether a correction names the image
-    dropped_inputs: NDArray[np.uint8]  # test images that a correction dropped...
-    dropped_labels: NDArray[np.int64]  # ...which count only in the accuracy on the source's labels
+    # Test images that a correction dropped count only in the accuracy on the source's labels.
+    dropped_inputs: NDArray[np.uint8]
+    dropped_labels: NDArray[np.int64]
+    dropped_ids: NDArray[np.uint64]
     corrections: list[list[str]]  # that file's header and rows
     notes: list[str]
     files: list[str]
@@ -32,6 +37,25 @@ class Splits(Stored):
     classes: list[str]
     form: Form
     threshold: int | None
+    learnt_counts: tuple[int, int] = (0, 0)  # validation and test images that `new_to` left out
+
+    def new_to(self, learnt: NDArray[np.bytes_]) -> Self:
+        """These splits, for judging a model that has learnt the images with these short ids.
+
+        No such image counts for validation or test, and nor does any duplicate of one.
+        """
+        is_known = np.isin(self.groups, self.groups[np.isin(short_ids(self.ids), learnt)])
+        is_known[self.span("train")] = False
+        is_new = ~np.isin(short_ids(self.dropped_ids), learnt)
+        validation, test = (int(is_known[self.counted(split)].sum()) for split in SPLITS[1:])
+        return replace(
+            self,
+            distinct=self.distinct & ~is_known,
+            dropped_inputs=self.dropped_inputs[is_new],
+            dropped_labels=self.dropped_labels[is_new],
+            dropped_ids=self.dropped_ids[is_new],
+            learnt_counts=(validation, test),
+        )
 
     def span(self, split: str) -> slice:
         start = sum(self.counts[: SPLITS.index(split)])

@@ -69,7 +69,8 @@ def rebuild(splits: Splits, best: Model) -> None:
 
     inputs = np.concatenate([digits, *[images] * MNIST_REPEATS])
     answers = np.concatenate([digit_labels, *[labels] * MNIST_REPEATS])
-    model = finished_model(trained(FURTHER, inputs, answers, best.network.weights), splits, engine)
+    network = trained(FURTHER, inputs, answers, best.network.weights)
+    model = finished_model(network, splits, Train(**BEST["train"], seed=0), best)
     model.save(shipped_model())
     print(f"The model reads {model.test_accuracy:.2%} of MNIST's test images.")
     specimens = {name: images[labels == int(name)][:3] for name in DIGITS}

@@ -15,11 +15,15 @@ from digitlab.support.splits import Splits
 OTHER_FRAMING = 0.15  # the difference in the share of an image that its writing spans
 
 
+def starting_model(params: Train) -> Model | None:
+    return None if params.start_from == "none" else Model.load(Path(params.start_from))
+
+
 def starting_weights(params: Train, splits: Splits) -> list[Matrix] | None:
     """The model's weights, with an output for each of this source's classes."""
-    if params.start_from == "none":
+    model = starting_model(params)
+    if not model:
         return None
-    model = Model.load(Path(params.start_from))
     _refuse_contradictions(model, params, splits)
     new = [name for name in splits.classes if name not in model.classes]
     if new and not params.epochs:
@@ -35,6 +39,12 @@ def starting_weights(params: Train, splits: Splits) -> list[Matrix] | None:
         if name in model.classes:
             outputs[:, number] = top[:, model.classes.index(name)]
 
+    if not len(model.learnt):
+        print(
+            f"{params.start_from} is too old to know which images it has learnt. If this source "
+            "holds any of them, the validation and test figures are too high. Train it again.",
+            file=sys.stderr,
+        )
     if new:
         print(f"These classes start with fresh outputs: {listed(new)}.", file=sys.stderr)
     if unused := [name for name in model.classes if name not in splits.classes]:

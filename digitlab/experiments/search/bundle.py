@@ -53,13 +53,14 @@ def pack(root: Path, params: Params, space: Space) -> Bundle:
 
 def _without_tests(splits: Splits, dataset: Dataset) -> Splits:
     kept = slice(splits.span("test").start)
-    columns = "labels", "rows", "indices", "ids", "distinct", "source_labels", "reviewed"
+    columns = "labels", "rows", "indices", "ids", "groups", "distinct", "source_labels", "reviewed"
     return replace(
         splits,
         **{name: getattr(splits, name)[kept] for name in columns},
         inputs=dataset.images[splits.rows[kept]],
         dropped_inputs=dataset.images[:0],
         dropped_labels=splits.dropped_labels[:0],
+        dropped_ids=splits.dropped_ids[:0],
         counts=[*splits.counts[:2], 0],
         corrections=[],
         notes=[],

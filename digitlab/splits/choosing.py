@@ -1,0 +1,117 @@
+"""Choosing the images of each split.
+
+A count takes images in the source's order, as the article does. A fraction takes those with the
+lowest ids. An id is a hash of the pixels, so that choice is as good as random, whatever the files
+are called, and a new image moves hardly any other.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from digitlab.settings.params import Preprocess
+from digitlab.support.dataset import TEST, TRAIN, VALIDATION, Dataset
+from digitlab.support.errors import DigitlabError
+from digitlab.support.splits import SPLITS
+
+Rows = NDArray[np.int64]
+UNUSED = -1
+TEST_FRACTION = 0.2  # of each class, where the source has no test part
+
+
+def choose_splits(dataset: Dataset, params: Preprocess) -> list[Rows]:
+    """The train, validation and test images. Originals are chosen, and their duplicates follow."""
+    parts, order = parts_with_test(dataset), _source_order(dataset)
+    originals = order[dataset.is_original[order]]
+    split = np.full(len(order), UNUSED)
+    for label, name in enumerate(dataset.classes):
+        rows = originals[dataset.labels[originals] == label]
+        given = [rows[parts[rows] == part] for part in (TRAIN, VALIDATION, TEST)]
+        for number, chosen in enumerate(_split_class(dataset, given, name, params)):
+            split[chosen] = number
+    # A duplicate that lies in another part than its original is not used.
+    split = np.where(parts == parts[dataset.originals], split[dataset.originals], UNUSED)
+
+    splits = []
+    for number, name in enumerate(SPLITS):
+        rows = order[split[order] == number]
+        if not len(rows):
+            raise DigitlabError(f"the source has too few distinct images to spare any for {name}.")
+        splits.append(_take_turns(rows, dataset.labels[rows]))
+    return splits
+
+
+def parts_with_test(dataset: Dataset) -> NDArray[np.int8]:
+    """Each image's part of the source. If there is no test part, one is held out of training."""
+    if TEST in dataset.parts:
+        return dataset.parts
+    is_free = dataset.is_original & (dataset.parts == TRAIN)
+    is_held_out = np.zeros(len(is_free), bool)
+    for label in range(len(dataset.classes)):
+        rows = np.flatnonzero(is_free & (dataset.labels == label))
+        is_held_out[_hold_out(dataset, rows, TEST_FRACTION)] = True
+    return np.where(is_held_out[dataset.originals], np.int8(TEST), dataset.parts)
+
+
+def describe_parts(dataset: Dataset) -> list[str]:
+    if TEST in dataset.parts:
+        return []
+    return [f"The source has no test part, so {TEST_FRACTION:.0%} of each class is held out."]
+
+
+def _source_order(dataset: Dataset) -> Rows:
+    """Picture files have no order but that of their names, which must not decide anything."""
+    if dataset.files:
+        return np.lexsort((dataset.labels, dataset.ids))
+    return np.arange(len(dataset.ids))
+
+
+def _hold_out(dataset: Dataset, rows: Rows, fraction: float) -> Rows:
+    """That fraction of these rows: at least one, unless that would leave none."""
+    count = min(max(1, round(fraction * len(rows))), len(rows) - 1)
+    return rows[np.argsort(dataset.ids[rows])[:count]]
+
+
+def _split_class(dataset: Dataset, given: list[Rows], name: str, params: Preprocess) -> list[Rows]:
+    """One class's train, validation and test images, from those in each part of the source."""
+    pool, validation, test = given
+    if not len(pool):
+        raise DigitlabError(
+            f"every training image of the class {name!r} is a copy of a held-out image, or of "
+            "one in another class. Remove the copies that do not belong."
+        )
+
+    def first(count: int, rows: Rows, part: str, keys: str) -> Rows:
+        if count > len(rows):
+            raise DigitlabError(
+                f"preprocess.{keys}: {count:,} {part} images of the class {name!r} are needed, "
+                f"and the source has {len(rows):,} distinct ones. Ask for fewer, or run "
+                "`digitlab recipe fast`, which takes what there is. "
+                "For full MNIST, set data.source to data/sources/mnist.yaml."
+            )
+        return rows[:count]
+
+    if params.test_per_class != "all":
+        test = first(params.test_per_class, test, "test", "test_per_class")
+
+    wanted, following = params.validation_per_class, 0
+    if VALIDATION in dataset.parts:
+        if isinstance(wanted, int):
+            validation = first(wanted, validation, "validation", "validation_per_class")
+    elif isinstance(wanted, str):
+        validation = _hold_out(dataset, pool, float(wanted.removesuffix("%")) / 100)
+        pool = pool[~np.isin(pool, validation)]
+    else:
+        following = wanted  # so many validation images follow the training images
+
+    count = params.train_per_class
+    if count == "all":
+        count = max(1, len(pool) - following)
+    pool = first(count + following, pool, "training", "train_per_class and validation_per_class")
+    return [pool[:count], pool[count:] if following else validation, test]
+
+
+def _take_turns(rows: Rows, labels: Rows) -> Rows:
+    """The first image of each class, then the second of each, and so on, as in the article."""
+    by_class = np.argsort(labels, kind="stable")
+    turns = np.arange(len(rows)) - np.searchsorted(labels[by_class], labels[by_class])
+    return rows[by_class][np.argsort(turns, kind="stable")]
