@@ -79,14 +79,14 @@ def test_a_bad_row_is_named_with_its_line(corrected, row, message):
 
 def test_a_near_copy_follows_a_correction_unless_it_has_its_own(sample, corrected):
     originals = sample.originals.copy()
-    originals[[21, 6, 20, 34]] = 1, 1, 2, 0  # the rows 1, 2 and 0 are dropped, kept and relabelled
+    originals[[34, 6010, 11]] = 1, 6001, 0  # the rows 1 and 6001 are dropped, 0 relabelled
     dataset = replace(sample, originals=originals)
-    [own] = spell(sample.ids[[6]])
+    [own] = spell(sample.ids[[34]])
     splits = corrected(CLEAN + f"{own},keep,,", dataset)
     labels = dict(zip(splits.rows, splits.labels, strict=True))
-    assert (labels[34], labels[20]) == (3, 4)
-    assert 1 not in labels
-    assert splits.distinct[splits.rows == 6].tolist() == [True]
+    assert labels[11] == 3
+    assert labels.keys() & {1, 6001, 6010, 34} == {34}
+    assert splits.distinct[splits.rows == 34].tolist() == [True]
 
 
 def test_rows_for_other_sources_are_counted_and_left_alone(corrected):

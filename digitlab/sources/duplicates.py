@@ -23,7 +23,7 @@ BLUR = 0.04  # the standard deviation of the blur at each sample
 WIDE_BLUR = 0.1  # most of this wider blur is taken away again, so that strokes count and shade not
 CENTRES = np.linspace(-0.5, 0.5, 513)  # the places to which a centre is rounded
 
-MAX_DISTANCE = 0.13  # between the fingerprints of two duplicates, which both have length 1
+MAX_DISTANCE = 0.11  # between the fingerprints of two duplicates, which both have length 1
 NEIGHBOUR = 32  # this nearest neighbour tells how crowded an image's surroundings are
 MAX_RATIO = 0.23  # a duplicate's distance, as a fraction of that neighbour's
 
