@@ -1,6 +1,7 @@
 """The whole run on one page that needs no network."""
 
 import hashlib
+import json
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,10 @@ from digitlab.support.spreadsheet import as_text
 
 PICTURE_BYTES = 9_000_000  # which keeps the page under 15 MB
 MOST_PICTURES, MOST_EXPLAINED, MOST_UNITS, TRIAL = 25_000, 2000, 64, 256
+# This many letters of an id tell an image from a million others, nearly always.
+SHORT_ID_LETTERS = 7
+# Labels are hashed in this many groups, so that a few new images leave most hashes as they were.
+LABEL_GROUPS = 256
 
 
 def write_report(
@@ -42,7 +47,9 @@ def write_report(
 
     trial = np.linspace(0, len(splits.labels) - 1, TRIAL).astype(int)
     each = sum(len(sprite["uri"]) for sprite in sprites(trial).values()) / TRIAL
-    room = min(MOST_PICTURES, int(PICTURE_BYTES / each))
+    # The ids of a very large source take up to two thirds of the pictures' space.
+    picture_bytes = max(PICTURE_BYTES - SHORT_ID_LETTERS * len(dataset.ids), PICTURE_BYTES // 3)
+    room = min(MOST_PICTURES, int(picture_bytes / each))
     selection = select(results, suspects, twins, room)
     first = network.layers[0]
     side = first.window if network.convolutions != "none" else network.size
@@ -77,14 +84,42 @@ def write_report(
             "classCells": as_text(splits.classes).tolist(),
             "confusion": {split: results.confusion(split).tolist() for split in SPLITS},
             "corrections": splits.corrections,
-            # Decisions that a browser remembers belong to these images and these corrections.
-            "key": hashlib.sha256(
-                dataset.ids.tobytes() + repr(splits.corrections).encode()
-            ).hexdigest(),
+            "correctionsHash": _short_hash(splits.corrections),
+            "labelHashes": _label_hashes(dataset),
+            "classMembers": _class_members(dataset),
+            "shortIdLetters": SHORT_ID_LETTERS,
             **_renumbered(selection.lists, _positions(selection, len(splits.labels))),
         },
     )
     (folder / "report.html").write_bytes(page.encode())
+
+
+def _short_hash(values: list[Any]) -> str:
+    return hashlib.sha256(json.dumps(values).encode()).hexdigest()[:10]
+
+
+def _label_hashes(dataset: Dataset) -> dict[str, str]:
+    """For each group of the source's images, a hash of their ids and a hash of their labels.
+
+    The page uses these to tell a source with more images from a source with other labels.
+    Labels are hashed by name, because a new class renumbers the others.
+    """
+    groups, hashes = dataset.ids % LABEL_GROUPS, {}
+    for group in np.unique(groups):
+        rows = np.flatnonzero(groups == group)
+        ids = dataset.ids[rows].tolist()
+        names = [dataset.classes[label] for label in dataset.labels[rows]]
+        hashes[_short_hash(sorted(ids))] = _short_hash(sorted(zip(ids, names, strict=True)))
+    return hashes
+
+
+def _class_members(dataset: Dataset) -> list[str]:
+    """For each class, the first letters of its images' ids in the source, joined into one text.
+
+    The page uses these to check the label of a decided image that it no longer lists.
+    """
+    short_ids = spell(dataset.ids).astype(f"U{SHORT_ID_LETTERS}")
+    return ["".join(short_ids[dataset.labels == label]) for label in range(len(dataset.classes))]
 
 
 def _positions(selection: Selection, images: int) -> Images:

@@ -57,11 +57,15 @@ loadSprites().then(() => {
   addEventListener("keydown", onKeyElsewhere);
   addEventListener("popstate", show);
   addEventListener("pageshow", show);
-  addEventListener("storage", () => { // the same report in another tab
-    recall();
+  addEventListener("storage", ({ key }) => {
+    if (key !== REVIEWS_KEY) return;
+    // A report at this path has changed its decisions in another tab.
+    loadReview();
     showReview(view);
+    showDetail(view);
   });
-  recall();
+  loadReview();
+  storeReview(); // The review now knows this build's images too.
   show();
   document.body.dataset.ready = "true";
 });

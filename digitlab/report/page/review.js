@@ -1,28 +1,12 @@
 // Deciding about labels, and saving the decisions as corrections.csv.
 const PAGE = 20;
 const pages = Math.max(1, Math.ceil(data.suspects.length / PAGE));
-const STORE = `digitlab ${data.key}`;
-let steps = []; // each is one or more [id, action, label]; undoing drops the last
-let decisions = new Map();
-
-function recall() {
-  try {
-    steps = JSON.parse(localStorage.getItem(STORE)) ?? [];
-  } catch {
-    // This browser keeps nothing for files, and `remember` says so.
-  }
-  decisions = new Map(steps.flat().map(([id, ...decision]) => [id, decision]));
-}
 
 function remember() {
-  decisions = new Map(steps.flat().map(([id, ...decision]) => [id, decision]));
+  const isKept = storeReview();
   showReview(view);
   showDetail(view);
-  try {
-    localStorage.setItem(STORE, JSON.stringify(steps));
-  } catch {
-    byId("decided").append(". This browser cannot keep them, so save before you leave");
-  }
+  if (!isKept) byId("decided").append(". This browser cannot keep them, so save before you leave");
 }
 
 const pageOf = ({ page }) => Math.min(Math.max(Math.floor(page) || 1, 1), pages);
@@ -36,25 +20,31 @@ function moveTo(position) {
 }
 
 function decide(n, action, label = images.suggested[n]) {
-  steps.push([[images.id[n], action, action === "relabel" ? label : null]]);
+  review.steps.push([newDecision(n, action, label)]);
   remember();
   if (!byId("detail").open) moveTo(Math.min(data.suspects.indexOf(n) + 1, data.suspects.length - 1));
 }
 
 function acceptPage() {
   const open = onPage(pageOf(view)).filter((n) => images.flagged[n] && !decisions.has(images.id[n]));
-  if (open.length) steps.push(open.map((n) => [images.id[n], "relabel", images.suggested[n]]));
+  review.steps.push(open.map((n) => newDecision(n, "relabel", images.suggested[n])));
+  remember();
+}
+
+function restore() {
+  review.steps.push(missingDecisions().map((decision) => ({ ...decision, savedIn: null })));
   remember();
 }
 
 function undo() {
-  const [[id] = []] = steps.pop() ?? [];
+  const id = removeLastStep();
   remember();
   moveTo(data.suspects.findIndex((n) => images.id[n] === id));
 }
 
 function choices(n) {
-  const [action, label] = decisions.get(images.id[n]) ?? [];
+  const { action, label: className } = decisions.get(images.id[n]) ?? {};
+  const label = action === "relabel" ? classes.indexOf(className) : null;
   const choice = (text, name, pressed) =>
     button(text, () => decide(n, name), { className: name, ariaPressed: pressed });
   const other = element("select", { ariaLabel: "Relabel as another class" }, new Option("Other…", ""),
@@ -83,9 +73,14 @@ function showReview(shown) {
   byId("suspects").replaceChildren(...onPage(page).map(suspect));
   byId("page").textContent = `Page ${page} of ${count(pages)}`;
   byId("decided").textContent = `${count(decisions.size)} decided`;
+  const missing = missingDecisions().length;
+  if (missing) {
+    const text = `Restore ${count(missing)} that you saved and corrections.csv lacks`;
+    byId("decided").append(". ", button(text, restore, { id: "restore", className: "link" }));
+  }
   byId("previous").disabled = page === 1;
   byId("next").disabled = page === pages;
-  byId("undo").disabled = !steps.length;
+  byId("undo").disabled = !decisions.size;
   byId("accept").disabled = !onPage(page).some((n) => images.flagged[n] && !decisions.has(images.id[n]));
 }
 
@@ -114,9 +109,9 @@ function onKeyElsewhere(event) {
 function save() {
   const [header, ...earlier] = data.corrections;
   const kept = earlier.filter(([id]) => !decisions.has(id.toLowerCase()));
-  const fresh = [...decisions].map(([id, [action, label]]) => {
+  const fresh = [...decisions].map(([id, decision]) => {
     const notes = earlier.find(([other]) => other.toLowerCase() === id)?.slice(3) ?? header.slice(3).fill("");
-    return [id, action, data.classCells[label] ?? "", ...notes];
+    return [id, ...cellsOf(decision), ...notes];
   });
   const quoted = (cell) => (/[",;\r\n]/.test(cell) ? `"${cell.replaceAll('"', '""')}"` : cell);
   const text = [header, ...kept, ...fresh].map((row) => `${row.map(asText).map(quoted).join(",")}\n`).join("");
@@ -124,4 +119,6 @@ function save() {
   const mark = /[^\0-\x7f]/.test(text) ? "\ufeff" : "";
   const href = URL.createObjectURL(new Blob([mark + text], { type: "text/csv" }));
   element("a", { href, download: "corrections.csv" }).click();
+  markSaved();
+  remember();
 }
