@@ -77,6 +77,31 @@ def labels():
             rows.append([case, name, *shares, f"{f1:.3f}", f"{seconds:.0f} s"])
             case = ""
     show("Planted labels", ["Case", "", "Top k", "Precision", "Recall", "F1", "Time"], rows)
+    few_images()
+
+
+def few_images():
+    """2,000 Fashion-MNIST images with 40 wrong labels, as more of those are corrected."""
+    data, rows = dataset("Fashion-MNIST"), []
+    for seed in 10, 11, 12:
+        generator = np.random.default_rng(seed)
+        training = generator.choice(np.flatnonzero(~data.for_test), 1600, replace=False)
+        tests = generator.choice(np.flatnonzero(data.for_test), 400, replace=False)
+        chosen = np.sort(np.concatenate([training, tests]))
+        names = "images", "labels", "ids", "indices", "parts"
+        few = replace(data, **{name: getattr(data, name)[chosen] for name in names})
+        planted, labels = generator.choice(2000, 40, replace=False), few.labels.copy()
+        labels[planted] = (labels[planted] + generator.integers(1, 10, 40)) % 10
+        splits = splits_of(replace(few, labels=labels), GOOD)
+        truth, cells = few.labels[splits.rows], []
+        for corrected in 0, 20, 40:
+            reviewed = np.isin(splits.rows, planted[:corrected])
+            labels = np.where(reviewed, truth, splits.labels)
+            flagged = suspects_of(replace(splits, labels=labels, reviewed=reviewed), GOOD).flagged
+            cells.append(f"{flagged.sum()} ({np.sum(flagged & (labels != truth))})")
+        rows.append([seed, *cells])
+    header = ["Seed", "40 wrong", "20 wrong", "None wrong"]
+    show("Flags among 2,000 Fashion-MNIST images (and how many are planted)", header, rows)
 
 
 def clean_labels():
