@@ -6,6 +6,7 @@ import sys
 from benchmarks import (
     accuracy,
     adapting,
+    duplicates,
     handwriting,
     labels,
     pipeline,
@@ -23,6 +24,7 @@ BENCHMARKS = [
     *(handwriting.handwriting, handwriting.tesseract, handwriting.predicting),
     *(pipeline.overhead, pipeline.scale, pipeline.adding),
     adapting.adapting,
+    duplicates.duplicates,
     readers.readers,
     searching.searching,
 ]

@@ -20,7 +20,7 @@ jobs:
     steps:
       - uses: actions/checkout@v6
         with:
-          fetch-depth: 0  # a test runs release 0.1
+          fetch-depth: 0  # tests run earlier releases
       - uses: actions/setup-python@v6
         with:
           python-version: ${{ matrix.python }}
