@@ -21,7 +21,7 @@ COPIES = {
 
 
 def found(data, save_copy):
-    """Of the last test images, which played no part in choosing the limits."""
+    """Of the last test images, of which no copy was made in choosing the limits."""
     folder = scratch()
     for row in range(len(data.ids) - COUNT, len(data.ids)):
         (folder / str(data.labels[row])).mkdir(exist_ok=True)

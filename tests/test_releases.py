@@ -39,7 +39,7 @@ def upgrade(project, finished):
 @pytest.mark.parametrize("release", RELEASES)
 def test_a_project_is_upgraded(release, finished, tmp_path, test_picture):
     project = project_of(release, tmp_path)
-    project.run("dvc", "exp", "run", "--name", "old", "validate")
+    project.run("dvc", "exp", "run", "--name", "old")
     project.run("dvc", "exp", "run", "--name", "sharp", "-S", "preprocess.size=14", "validate")
     scores = project.scores
     [before] = json.loads(project.run("digitlab", "predict", test_picture, "--json").stdout)

@@ -27,7 +27,7 @@ MAX_DISTANCE = 0.11  # between the fingerprints of two duplicates, which both ha
 NEIGHBOUR = 32  # this nearest neighbour tells how crowded an image's surroundings are
 MAX_RATIO = 0.23  # a duplicate's distance, as a fraction of that neighbour's
 
-BLOCK = 300  # so many images at most are compared with each other, pair by pair
+BLOCK = 200  # so many images at most are compared with each other, pair by pair
 OVERLAP = 0.04  # the two halves of a larger block each reach this far past its middle
 PIXELS_AT_ONCE = 2**18
 
