@@ -21,6 +21,7 @@ with needing_extra("search"):
     from digitlab.experiments.search.space import Space, parse_space
     from digitlab.experiments.search.study import Study, Trial
     from digitlab.experiments.search.winner import record, require_recordable
+    from digitlab.experiments.search.workspace import Workspace
 
 CHART = Path("dvc_plots/search.png")
 MOST_TRIALS, MOST_SEEDS, MOST_JOBS = 10_000, 100, 256
@@ -48,8 +49,9 @@ def run(
             raise DigitlabError(f"--{name} must be from 1 to {most:,}, not {count}.")
     root, space = find_root(), parse_space(settings)
     plot = require_suffix(plot or root / CHART, ".png")
-    params = Params.load(root / PARAMS)
-    require_recordable(root, params.data.source)
+    require_recordable(root, Params.load(root / PARAMS).data.source)
+    workspace = Workspace.read(root)
+    params = workspace.params
 
     bundle = pack(root, params, space)
     journal = user_cache("searches") / f"{bundle.fingerprint}.jsonl"
@@ -67,9 +69,7 @@ def run(
             print(*filter(None, paragraphs), sep="\n\n", end="\n\n", flush=True)
         print("Recording the winner.", file=sys.stderr)
         with ThreadPoolExecutor() as pool:  # the chart is drawn while DVC works
-            recording = pool.submit(
-                record, root, winner, bundle.fingerprint + params.model_dump_json()
-            )
+            recording = pool.submit(record, workspace, winner)
             _draw(plot, space, findings)
             name = recording.result()
     except KeyboardInterrupt:
@@ -83,6 +83,9 @@ def run(
         comparing = ["dvc metrics diff HEAD", "digitlab compare HEAD"]
         for command in [*([] if Run(root, "HEAD", "HEAD").flaw else comparing), "dvc exp apply"]:
             print(f"  {command} {name}")
+        print(
+            "`dvc exp apply` checks out the experiment's whole tree, its code and .gitignore too."
+        )
 
 
 def _draw(plot: Path, space: Space, findings: Findings) -> None:

@@ -7,9 +7,11 @@ from pathlib import Path
 
 from digitlab.experiments.runs import find_run, finished_experiments, resolve, shallow_warning
 from digitlab.experiments.search.study import Trial
+from digitlab.experiments.search.worker import versions
+from digitlab.experiments.search.workspace import Workspace
 from digitlab.sources.tracking import is_seen_by_queued_runs
-from digitlab.support.errors import DigitlabError
-from digitlab.support.project import dvc
+from digitlab.support.errors import DigitlabError, listed
+from digitlab.support.project import dvc, git
 
 
 def require_recordable(root: Path, source: str) -> None:
@@ -25,21 +27,51 @@ def require_recordable(root: Path, source: str) -> None:
         )
 
 
-def record(root: Path, winner: Trial, search: str) -> str:
-    """Run the pipeline in a temporary workspace, unless this very search did. Returns the name."""
-    identity = json.dumps([resolve(root, "HEAD"), search, winner.params])
+def record(searched: Workspace, winner: Trial) -> str:
+    """Make an experiment of the workspace with the winner's settings, and return its name.
+
+    The name is a hash of all that goes into it, so an experiment of that name is the same one.
+    """
+    workspace = _reread(searched)
+    identity = json.dumps([workspace.fingerprint, versions(), winner.params], sort_keys=True)
     name = f"search-{hashlib.sha256(identity.encode()).hexdigest()[:6]}"
-    if not any(run.name == name for run in finished_experiments(root)):
-        values = {
-            key: json.dumps(value, ensure_ascii=False) for key, value in winner.params.items()
-        }
-        settings = (f"--set-param=++{key}={value}" for key, value in values.items())  # ++ may add
-        dvc(root, "exp", "run", "--temp", "--name", name, *settings)
-    if (accuracy := find_run(root, name).scores["validation"]["accuracy"]) != winner.validation:
+    if not any(run.name == name for run in finished_experiments(workspace.root, workspace.head)):
+        settings = [
+            f"--set-param=++{key}={json.dumps(value, ensure_ascii=False)}"  # ++ may add the key
+            for key, value in winner.params.items()
+        ]
+        with workspace.clone() as clone:
+            dvc(clone, "exp", "run", "--name", name, *settings)
+            _reread(searched)
+            _fetch(workspace.root, clone, name)
+
+    accuracy = find_run(workspace.root, name).scores["validation"]["accuracy"]
+    if accuracy != winner.validation:
         print(
             f"warning: {name} reads {accuracy:.2%} of the validation images, and its trial read "
-            f"{winner.validation:.2%}. The project changed during the search, or a worker's CPU "
-            "rounds in another way.",
+            f"{winner.validation:.2%}. Trials run no edit to stages/ or dvc.yaml, and a worker's "
+            "CPU may round in another way.",
             file=sys.stderr,
         )
     return name
+
+
+def _reread(searched: Workspace) -> Workspace:
+    """The workspace as it is now, provided that the pipeline's inputs are those of the trials."""
+    workspace = Workspace.read(searched.root)
+    if changed := workspace.changed_inputs(searched):
+        raise DigitlabError(
+            f"{listed(changed, 3)} changed during the search, so its winner was not recorded. "
+            "Run the same command again. It repeats no trial whose code, images and settings "
+            "are the same."
+        )
+    return workspace
+
+
+def _fetch(root: Path, clone: Path, name: str) -> None:
+    """Bring an experiment over from the clone. Its outputs are in the shared cache already."""
+    listing = "for-each-ref", "--format=%(objectname) %(refname)", f"refs/exps/*/*/{name}"
+    commit, ref = git(clone, *listing).split()
+    git(root, "fetch", "--no-tags", git(clone, "rev-parse", "--show-toplevel"), ref)
+    # The empty old value lets the first of two equal searches keep the name.
+    git(root, "update-ref", ref, commit, "", check=False)

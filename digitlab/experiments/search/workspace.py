@@ -1,0 +1,131 @@
+"""The files that an experiment would be made from, and a private clone to make it in."""
+
+import hashlib
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Self
+
+from digitlab.experiments.runs import resolve
+from digitlab.settings.params import PARAMS, Params
+from digitlab.sources.listing import is_clutter
+from digitlab.support.project import dvc, git
+from digitlab.support.yaml import parse_yaml
+
+PIPELINE = Path("dvc.yaml")
+LOCAL_CONFIG = Path(".dvc/config.local")
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """A project at one moment. Each file is given with the hash of its content."""
+
+    root: Path
+    head: str
+    params: Params
+    tracked: dict[Path, str]  # by git, with any uncommitted changes
+    inputs: dict[Path, str]  # what the pipeline reads, whether git tracks it or not
+
+    @classmethod
+    def read(cls, root: Path) -> Self:
+        params = Params.load(root / PARAMS)
+        # The pathspec :/ is the whole repository, of which the project may be one folder.
+        names = git(root, "ls-files", "-z", "--", ":/").split("\0")
+        tracked = {Path(name): _hash(root / name) for name in names if name}
+        inputs = {
+            path: _hash(root / path)
+            for dependency in _dependencies(root, params.data.source)
+            for path in _files(root, dependency)
+        }
+        return cls(root, resolve(root, "HEAD"), params, tracked, inputs)
+
+    @property
+    def fingerprint(self) -> str:
+        files = sorted((self.tracked | self.inputs).items())
+        return hashlib.sha256(repr([self.head, files]).encode()).hexdigest()
+
+    def changed_inputs(self, earlier: Self) -> list[Path]:
+        """Those that were added, edited or removed."""
+        return sorted({path for path, _ in self.inputs.items() ^ earlier.inputs.items()})
+
+    @contextmanager
+    def clone(self) -> Iterator[Path]:
+        """Lend a copy of the project, which shares its git objects and its DVC cache.
+
+        `dvc exp run --temp` would not do. It leaves untracked inputs behind, and it locks and
+        stashes the real workspace, under the feet of any other search.
+        """
+        top = git(self.root, "rev-parse", "--show-toplevel")
+        (self.root / ".dvc/tmp").mkdir(exist_ok=True)
+        with TemporaryDirectory(prefix="search-", dir=self.root / ".dvc/tmp") as name:
+            git(self.root, "clone", "--shared", "--no-checkout", "--", top, name)
+            clone = Path(name, git(self.root, "rev-parse", "--show-prefix"))
+            clone.mkdir(parents=True, exist_ok=True)
+            git(clone, "update-ref", "--no-deref", "HEAD", self.head)
+            git(clone, "read-tree", "HEAD")
+            for path in self.tracked:
+                _copy(self.root / path, clone / path, follow_symlinks=False)
+            git(clone, "add", "--all", "--force", "--", ":/")
+
+            for path in self.inputs.keys() - self.tracked.keys():
+                if not path.is_absolute():
+                    _copy(self.root / path, clone / path, follow_symlinks=True)
+            self._configure(clone)
+            yield clone
+
+    def _configure(self, clone: Path) -> None:
+        for key in "user.name", "user.email":
+            if value := git(self.root, "config", key, check=False):
+                git(clone, "config", key, value)
+        _copy(self.root / LOCAL_CONFIG, clone / LOCAL_CONFIG, follow_symlinks=True)
+        dvc(clone, "cache", "dir", "--local", dvc(self.root, "cache", "dir"))
+
+        # DVC commits each untracked input that is not ignored, and no image may be committed.
+        prefix = git(clone, "rev-parse", "--show-prefix")
+        source = Path(prefix, self.params.data.source).as_posix()
+        exclude = clone / git(clone, "rev-parse", "--git-path", "info/exclude")
+        exclude.parent.mkdir(exist_ok=True)
+        exclude.write_text("/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", source) + "\n", "utf-8")
+
+
+def _dependencies(root: Path, source: str) -> set[Path]:
+    """What the stages depend on and do not make, and the library, all of which workers get."""
+    pipeline = parse_yaml((root / PIPELINE).read_text("utf-8"), str(PIPELINE))
+    needed, made = {PIPELINE, PARAMS, Path("digitlab")}, set()
+    for stage in pipeline["stages"].values():
+        for name in stage.get("deps", []):
+            needed.add(Path(name.replace("${data.source}", source)))
+        for entry in stage.get("outs", []) + stage.get("metrics", []) + stage.get("plots", []):
+            # An output with options is a mapping from its path to them.
+            names = [entry] if isinstance(entry, str) else list(entry)
+            made.update(map(Path, names))
+    return needed - made
+
+
+def _files(root: Path, path: Path) -> Iterator[Path]:
+    if (root / path).is_file():
+        yield path
+    elif (root / path).is_dir():
+        for entry in (root / path).iterdir():
+            if entry.name != "__pycache__" and not is_clutter(entry.name):
+                yield from _files(root, path / entry.name)
+
+
+def _hash(path: Path) -> str:
+    if not path.is_file():
+        return "no file"
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _copy(path: Path, target: Path, follow_symlinks: bool) -> None:
+    """A file that was deleted is left out."""
+    if path.is_file() or path.is_symlink():
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(path, target, follow_symlinks=follow_symlinks)
+    elif path.is_dir():  # Git takes an empty folder for an unchanged submodule.
+        target.mkdir(parents=True, exist_ok=True)
