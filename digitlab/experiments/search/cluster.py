@@ -13,7 +13,14 @@ import dask
 from distributed import Client, Future, KilledWorker, Scheduler, SpecCluster, Worker
 from distributed.client import FutureCancelledError
 
-from digitlab.experiments.search.worker import Project, refusal, run_trial, versions
+from digitlab.experiments.search.worker import (
+    Project,
+    RemoveWithClient,
+    refusal,
+    run_trial,
+    versions,
+    worker_names,
+)
 from digitlab.support.errors import DigitlabError
 
 Outcome = dict[str, Any]  # `validation` and `seconds`, or else `error`
@@ -93,14 +100,33 @@ class Trials:
                 file.write("\n" + json.dumps({key: outcome}))
 
 
+def _require_fit_cluster(client: Client) -> None:
+    """The scheduler and each worker must have digitlab, and the workers our libraries too."""
+    advice = 'Run `pip install ".[search]"` in a copy of the project there, and start it again.'
+    answers = client.run(refusal, versions(), on_error="return")
+    try:
+        names = client.run_on_scheduler(worker_names)
+    except (ImportError, AttributeError) as error:
+        raise DigitlabError(f"the scheduler cannot run this digitlab: {error}. {advice}") from None
+    refusals = []
+    for address, answer in answers.items():
+        if isinstance(answer, Exception):
+            name = names.get(address, address)
+            refusals.append(f"the worker {name} cannot run this digitlab: {answer}. {advice}")
+        elif answer:
+            refusals.append(answer)
+    if refusals:
+        raise DigitlabError("\n".join(sorted(refusals)))
+
+
 @contextmanager
 def trials_on(client: Client, archive: bytes, sharing: int, journal: Path) -> Iterator[Trials]:
     """`sharing` workers are on one machine."""
-    if refusals := sorted(filter(None, client.run(refusal, versions()).values())):
-        raise DigitlabError("\n".join(refusals))
+    _require_fit_cluster(client)
     if not client.nthreads():
         print("The scheduler has no workers yet. Waiting for one.", file=sys.stderr)
     trials = Trials(client, f"digitlab-{uuid4().hex}", journal)
+    client.register_plugin(RemoveWithClient(trials.name, client.id), trials.name)
     client.register_plugin(Project(archive, sharing), trials.name)
     try:
         yield trials

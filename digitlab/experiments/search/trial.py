@@ -5,11 +5,13 @@ own, it can hold a project's edited and compiled network, and can crash without 
 """
 
 import json
+import os
 import sys
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from time import perf_counter
+from threading import Thread
+from time import perf_counter, sleep
 from typing import Any
 
 import numpy as np
@@ -46,7 +48,15 @@ def outcome(sections: dict[str, Any]) -> dict[str, Any]:
     return {"validation": round(accuracy, 6), "seconds": round(seconds, 3)}
 
 
+def exit_when_images_go() -> None:
+    """A worker that is killed cannot end this process, but its folder is still deleted."""
+    while SPLITS.exists():
+        sleep(1)
+    os._exit(1)
+
+
 if __name__ == "__main__":
+    Thread(target=exit_when_images_go, daemon=True).start()
     answers, sys.stdout = sys.stdout, sys.stderr  # the network's code may print
     for line in sys.stdin:
         print(json.dumps(outcome(json.loads(line))), file=answers, flush=True)

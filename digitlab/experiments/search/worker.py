@@ -1,9 +1,9 @@
-"""What runs on a Dask worker, from the digitlab that is installed there."""
+"""What runs on Dask's workers and scheduler, from the digitlab that is installed there."""
 
+import asyncio
 import io
 import json
 import os
-import shutil
 import subprocess
 import sys
 from contextlib import suppress
@@ -15,18 +15,25 @@ from threading import get_ident
 from typing import Any
 from zipfile import ZipFile
 
-from distributed import Reschedule, Worker, WorkerPlugin, get_worker
+from distributed import Reschedule, Scheduler, SchedulerPlugin, Worker, WorkerPlugin, get_worker
 
 from digitlab.support.cores import usable_cores
 
 LIBRARIES = "numpy", "numba", "llvmlite", "pydantic", "dask", "distributed"
 ATTEMPTS = 2  # a trial that crashes its process so often is given up
+# This program deletes a folder when its input closes, as it does even if the worker is killed.
+DELETE_AT_END = "import shutil, sys; sys.stdin.read(); shutil.rmtree(sys.argv[1], True)"
 
 
 @cache
 def versions() -> dict[str, str]:
     python = ".".join(map(str, sys.version_info[:2]))
     return {"Python": python} | {name: version(name) for name in LIBRARIES}
+
+
+def worker_names(dask_scheduler: Scheduler) -> dict[str, str]:
+    """Each worker's name, by its address."""
+    return {address: str(worker.name) for address, worker in dask_scheduler.workers.items()}
 
 
 def refusal(expected: dict[str, str], dask_worker: Worker) -> str:
@@ -52,6 +59,11 @@ class Project(WorkerPlugin):
 
     def setup(self, worker: Worker) -> None:
         self.folder = Path(mkdtemp(prefix="digitlab-", dir=worker.local_directory))
+        self.deleter = subprocess.Popen(
+            [sys.executable, "-I", "-c", DELETE_AT_END, self.folder],
+            stdin=subprocess.PIPE,
+            start_new_session=True,  # so that it outlives a closed terminal
+        )
         ZipFile(io.BytesIO(self.archive)).extractall(self.folder)
         self.refusal, self.closed = refusal(self.versions, worker), False
         self.threads = max(1, usable_cores() // (self.sharing * worker.state.nthreads))
@@ -62,7 +74,7 @@ class Project(WorkerPlugin):
         for process in self.processes.copy().values():
             process.kill()
             process.wait()
-        shutil.rmtree(self.folder, ignore_errors=True)
+        self.deleter.communicate()
 
     def run(self, sections: dict[str, Any]) -> dict[str, Any]:
         if self.refusal:
@@ -96,6 +108,25 @@ class Project(WorkerPlugin):
                 start_new_session=True,  # Ctrl-C is for the search, which then ends this
             )
         return self.processes[get_ident()]
+
+
+class RemoveWithClient(SchedulerPlugin):
+    """Removes the worker plugin of the same name when its client goes, however that happens.
+
+    A worker plugin belongs to the scheduler, which would keep it and give it to later workers.
+    """
+
+    def __init__(self, name: str, client: str) -> None:
+        self.name, self.client = name, client
+
+    def remove_client(self, scheduler: Scheduler, client: str) -> None:
+        if client == self.client:
+            self.removal = asyncio.create_task(self._remove(scheduler))
+
+    async def _remove(self, scheduler: Scheduler) -> None:
+        with suppress(ValueError):  # A client that ends in good order has removed it already.
+            await scheduler.unregister_worker_plugin(None, self.name)
+        scheduler.remove_plugin(self.name)
 
 
 def run_trial(project: str, sections: dict[str, Any]) -> dict[str, Any]:
