@@ -65,7 +65,12 @@ def run(
             raise DigitlabError("no trial finished.\n" + _failures(findings.trials))
         winner = findings.finalists[0].trial
         if not as_json:
-            paragraphs = _failures(findings.trials), _finalists(findings), _importances(findings)
+            paragraphs = [
+                _failures(findings.trials),
+                _finalists(findings),
+                _gain(findings),
+                _importances(findings),
+            ]
             print(*filter(None, paragraphs), sep="\n\n", end="\n\n", flush=True)
         print("Recording the winner.", file=sys.stderr)
         with ThreadPoolExecutor() as pool:  # the chart is drawn while DVC works
@@ -123,7 +128,28 @@ def _finalists(findings: Findings) -> str:
     return text + note if "tied" in verdicts else text
 
 
+def _gain(findings: Findings) -> str:
+    start = findings.start
+    subject = f"The starting settings ({spelt(start.trial.params)})"
+    if findings.gain is None:
+        return f"{subject} failed: {plain(start.trial.outcome['error'])}"
+    if findings.start_is_tied:
+        verdict = ", which is no more than chance would give"
+    elif findings.gain < 0:
+        verdict = ", so keep the starting settings"
+    else:
+        verdict = ""
+    return (
+        f"{subject} read {mean_and_spread(start.accuracies)} of the validation images.\n"
+        f"The winner's gain over them is {100 * findings.gain:+.2f} points{verdict}."
+    )
+
+
 def _importances(findings: Findings) -> str:
-    shares = findings.importances.items()
-    rows = [(key, f"{share:.0%}", "#" * round(BAR * share)) for key, share in shares]
-    return table(["what mattered", "share", ""], rows) if rows else ""
+    if not findings.importances:
+        return "These trials cannot rank the parameters by how much they mattered."
+    rows = [
+        (key, f"{share:.0%}" if share else "no clear effect", "#" * round(BAR * share))
+        for key, share in findings.importances.items()
+    ]
+    return table(["what mattered", "share", ""], rows)

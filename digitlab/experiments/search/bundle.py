@@ -41,7 +41,7 @@ def pack(root: Path, params: Params, space: Space) -> Bundle:
         splits = preprocess(dataset, params.preprocess, read_sheet(root / CORRECTIONS))
         _without_tests(splits, dataset).save(folder / SPLITS)
 
-        starts = getattr(space.get("train.start_from"), "choices", [params.train.start_from])
+        starts = [params.train.start_from, *getattr(space.get("train.start_from"), "choices", [])]
         models = (p for p in root.glob("models/**/*") if p.relative_to(root).as_posix() in starts)
         code = [*root.glob("digitlab/**/*.py"), *filter(Path.is_file, models)]
         with ZipFile(archive := io.BytesIO(), "w") as file:

@@ -40,5 +40,6 @@ def draw_search(path: Path, space: Space, findings: Findings) -> None:
                 places, [t.validation for t in finished], 12, BLUE, alpha=0.5, linewidths=0
             )
             axes.scatter(places[finished.index(winner)], winner.validation, 110, ORANGE, "*")
-            axes.set_title(f"{key}: {importances[key]:.0%}" if importances else key, fontsize=10)
+            title = f"{key}: {importances[key]:.0%}" if importances.get(key) else key
+            axes.set_title(title, fontsize=10)
             axes.yaxis.set_major_formatter(PercentFormatter(1, None))

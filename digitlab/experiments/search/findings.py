@@ -18,11 +18,24 @@ class Findings:
     trials: list[Trial]
     finalists: list[Finalist]  # the winner first; none if every trial failed
     tied: list[bool]  # for each of those, with the winner
+    start: Finalist  # the settings in params.yaml
+    start_is_tied: bool
     importances: dict[str, float]
     seconds: float  # that the trials took together
 
+    @property
+    def gain(self) -> float | None:
+        """The winner's mean accuracy less the starting settings', unless those failed."""
+        if self.start.trial.validation is None:
+            return None
+        return fmean(self.finalists[0].accuracies) - fmean(self.start.accuracies)
+
     def as_json(self) -> dict[str, Any]:
         training = sum(t.outcome.get("seconds", 0) for t in self.trials if not t.resumed)
+        if self.gain is None:
+            start = {"params": self.start.trial.params, "error": self.start.trial.outcome["error"]}
+        else:
+            start = _finalist_json(self.start, self.start_is_tied)
         return {
             "trials": [
                 {"params": trial.params, "validation": trial.validation}
@@ -30,17 +43,23 @@ class Findings:
                 for trial in self.trials
             ],
             "finalists": [
-                {
-                    "params": f.trial.params,
-                    "validation": f.accuracies,
-                    "mean": fmean(f.accuracies),
-                    "tied": tied,
-                }
-                for f, tied in zip(self.finalists, self.tied, strict=True)
+                _finalist_json(finalist, tied)
+                for finalist, tied in zip(self.finalists, self.tied, strict=True)
             ],
+            "start": start,
+            "gain": self.gain,
             "importances": self.importances,
             "seconds": {"trials": round(self.seconds, 3), "training": round(training, 3)},
         }
+
+
+def _finalist_json(finalist: Finalist, tied: bool) -> dict[str, Any]:
+    return {
+        "params": finalist.trial.params,
+        "validation": finalist.accuracies,
+        "mean": fmean(finalist.accuracies),
+        "tied": tied,
+    }
 
 
 def find(study: Study, seeds: int, validation_images: int) -> Findings:
@@ -60,4 +79,9 @@ def find(study: Study, seeds: int, validation_images: int) -> Findings:
     repeating = tqdm(study.finalists(trials, seeds), "Finalists", FINALISTS, False, unit="setting")
     finalists = sorted(repeating, key=lambda finalist: -fmean(finalist.accuracies))
     tied = [is_tied(finalists[0].accuracies, f.accuracies, validation_images) for f in finalists]
-    return Findings(trials, finalists, tied, find_importances(study.space, trials), seconds)
+    baseline = study.baseline(seeds)
+    start_is_tied = bool(finalists) and is_tied(
+        finalists[0].accuracies, baseline.accuracies, validation_images
+    )
+    importances = find_importances(study.space, trials)
+    return Findings(trials, finalists, tied, baseline, start_is_tied, importances, seconds)

@@ -3,22 +3,28 @@
 Accuracy is fitted as a sum of one effect for each parameter. A parameter matters as much as the fit
 worsens without it. Optuna's own measures either need scikit-learn, or overlook a parameter whose
 best value the search has settled on.
+
+An effect counts only if an F-test tells it from noise.
 """
 
 import numpy as np
 from numpy.typing import NDArray
 from optuna.distributions import BaseDistribution, CategoricalDistribution
+from scipy.special import fdtrc
 
+from digitlab.evaluation.ties import SIGNIFICANCE
 from digitlab.experiments.search.space import Space
 from digitlab.experiments.search.study import Trial
 
 DEGREE = 3  # of the polynomial that is a range's effect
+MIN_FREEDOM = 10  # The noise is estimated from at least so many degrees of freedom.
+ROUNDING = 1e-12  # This much variance is left even by a perfect fit.
 
 Columns = NDArray[np.float64]
 
 
 def find_importances(space: Space, trials: list[Trial]) -> dict[str, float]:
-    """Shares that add up to 1, largest first. There are none if the trials are too few to tell."""
+    """Fractions that add up to 1, largest first. There are none if the trials show no effect."""
     trials = [trial for trial in trials if trial.validation is not None]
     accuracies = np.array([trial.validation for trial in trials], float)
     values = {key: [trial.params[key] for trial in trials] for key in space}
@@ -31,15 +37,25 @@ def find_importances(space: Space, trials: list[Trial]) -> dict[str, float]:
         weights, _, rank, _ = np.linalg.lstsq(design, accuracies)
         return float(np.square(accuracies - design @ weights).sum()), len(trials) - int(rank)
 
-    residual, freedom = misfit(None) if len(effects) > 1 else (0, 0)
-    if not freedom:
+    if len(effects) < 2:
         return {}
-    # Any further column explains some noise, and that much is not counted.
-    fits = {key: misfit(key) for key in effects}
-    gains = {key: max(0, more - residual * free / freedom) for key, (more, free) in fits.items()}
+    residual, freedom = misfit(None)
+    if freedom < MIN_FREEDOM:
+        return {}
+    noise = residual / freedom + ROUNDING
+    level = SIGNIFICANCE / len(effects)  # This is Bonferroni's correction for several tests.
+
+    gains = dict.fromkeys(effects, 0.0)
+    for key in effects:
+        residual_without, freedom_without = misfit(key)
+        explained, columns = residual_without - residual, freedom_without - freedom
+        if columns and fdtrc(columns, freedom, explained / columns / noise) < level:
+            # Any column explains some noise, and that much is not counted.
+            gains[key] = explained - columns * noise
     total = sum(gains.values())
-    ranked = sorted(gains, key=lambda key: -gains[key]) if total > 1e-12 else []
-    return {key: round(gains[key] / total, 6) for key in ranked}
+    if not total:
+        return {}
+    return {key: round(gains[key] / total, 6) for key in sorted(gains, key=lambda key: -gains[key])}
 
 
 def _columns(values: list[object], within: BaseDistribution) -> Columns:

@@ -1,5 +1,6 @@
 """The settings to search, from options such as `train.hidden=19,100` and `train.dropout=0..0.5`."""
 
+from collections.abc import Sequence
 from difflib import get_close_matches
 from typing import Any
 
@@ -58,6 +59,15 @@ def _range(key: str, text: str) -> BaseDistribution:
     if key in FRACTIONS or float in (type(low), type(high)):
         return FloatDistribution(low, high, log)
     return IntDistribution(low, high, log)
+
+
+def choices(within: BaseDistribution) -> Sequence[Any]:
+    """All the values of a list or a range of integers. A range of fractions gives none."""
+    if isinstance(within, CategoricalDistribution):
+        return within.choices
+    if isinstance(within, IntDistribution):
+        return range(within.low, within.high + 1)
+    return ()
 
 
 def rounded(values: Values, space: Space) -> Values:

@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
 from math import prod
+from random import Random
 
 import optuna
-from optuna.distributions import CategoricalDistribution
+from optuna.distributions import FloatDistribution
+from optuna.trial import TrialState
 
 from digitlab.experiments.search.cluster import Outcome, Trials
-from digitlab.experiments.search.space import Space, Values, rounded
+from digitlab.experiments.search.space import Space, Values, choices, rounded
 from digitlab.settings.params import Params
 
 FINALISTS = 5
@@ -39,9 +41,12 @@ class Finalist:
 class Study:
     def __init__(self, base: Params, space: Space, count: int, trials: Trials) -> None:
         self.base, self.space, self.trials = base, space, trials
-        lists = [d.choices for d in space.values() if isinstance(d, CategoricalDistribution)]
-        self.is_grid = len(lists) == len(space) and prod(map(len, lists)) <= count
-        self.count = prod(map(len, lists)) if self.is_grid else count
+        lists = [choices(within) for within in space.values()]
+        combinations = prod(map(len, lists))  # 0 if there is no end to them
+        self.is_grid = 0 < combinations <= count
+        self.count = combinations if self.is_grid else count
+        self.tried: set[tuple[object, ...]] = set()
+        self.generator = Random(base.train.seed)
         sampler = optuna.samplers.TPESampler(
             seed=base.train.seed, multivariate=True, constant_liar=True
         )
@@ -55,15 +60,15 @@ class Study:
         Trial n is chosen when all but the last third of those before it are done. So more and more
         can run at once, as fewer of them matter for the choice.
         """
-        asked: list[tuple[Values, str]] = []
+        asked: list[tuple[int, Values, str]] = []
         for told in range(self.count):
             allowed = self.count if self.is_grid else told + max(AHEAD, told // 2)
             while len(asked) < min(allowed, self.count):
-                values = rounded(self.study.ask(self.space).params, self.space)
-                asked.append((values, self._start(values)))
-            values, key = asked[told]
+                number, values = self._ask()
+                asked.append((number, values, self._start(values)))
+            number, values, key = asked[told]
             trial = Trial(values, self.trials.wait(key), key in self.trials.earlier)
-            self.study.tell(told, trial.validation or 0)  # so that failures are steered clear of
+            self.study.tell(number, trial.validation or 0)  # so that failures are steered clear of
             yield trial
 
     def finalists(self, trials: list[Trial], seeds: int) -> Iterator[Finalist]:
@@ -73,13 +78,47 @@ class Study:
             if trial.validation is not None and len(best) < FINALISTS:
                 # Two trials that differ only in their seed are one setting.
                 best.setdefault(repr(trial.params | {SEED: None}), trial)
-        repeats = []
-        for trial in best.values():
-            first = trial.params.get(SEED, self.base.train.seed)
-            keys = [self._start(trial.params | {SEED: (first + n) % 2**32}) for n in range(seeds)]
-            repeats.append((trial, keys))
+        repeats = [(trial, self._start_seeds(trial.params, seeds)) for trial in best.values()]
         for trial, keys in repeats:
-            yield Finalist(trial, [self.trials.wait(key).get("validation", 0) for key in keys])
+            yield Finalist(trial, self._accuracies(keys))
+
+    def baseline(self, seeds: int) -> Finalist:
+        """The starting settings, run as a finalist's are."""
+        sections, values = self.base.model_dump(), {}
+        for name in self.space:
+            section, key = name.split(".")
+            values[name] = sections[section][key]
+        keys = self._start_seeds(values, seeds)
+        return Finalist(Trial(values, self.trials.wait(keys[0])), self._accuracies(keys))
+
+    def _ask(self) -> tuple[int, Values]:
+        """Optuna's number for the next trial, and values that no trial has had."""
+        trial = self.study.ask(self.space)
+        values = rounded(trial.params, self.space)
+        if tuple(values.values()) in self.tried:
+            self.study.tell(trial, state=TrialState.FAIL)  # The sampler ignores such trials.
+            while tuple(values.values()) in self.tried:
+                values = self._neighbour(values)
+            self.study.enqueue_trial(values)
+            trial = self.study.ask(self.space)
+        self.tried.add(tuple(values.values()))
+        return trial.number, values
+
+    def _neighbour(self, values: Values) -> Values:
+        """The values with one of them drawn afresh."""
+        key, within = self.generator.choice(list(self.space.items()))
+        if isinstance(within, FloatDistribution):
+            value = self.generator.uniform(within.low, within.high)
+        else:
+            value = self.generator.choice(choices(within))
+        return rounded(values | {key: value}, self.space)
+
+    def _start_seeds(self, values: Values, seeds: int) -> list[str]:
+        first = values.get(SEED, self.base.train.seed)
+        return [self._start(values | {SEED: (first + n) % 2**32}) for n in range(seeds)]
+
+    def _accuracies(self, keys: list[str]) -> list[float]:
+        return [self.trials.wait(key).get("validation", 0) for key in keys]
 
     def _start(self, values: Values) -> str:
         sections = self.base.model_dump()
