@@ -8,7 +8,6 @@ from pathlib import Path
 
 from digitlab.commands.output import mean_and_spread, plain, require_suffix, saving, spelt, table
 from digitlab.experiments.runs import Run
-from digitlab.settings.params import PARAMS, Params
 from digitlab.support.cores import usable_cores
 from digitlab.support.errors import DigitlabError, needing_extra
 from digitlab.support.files import user_cache
@@ -49,8 +48,8 @@ def run(
             raise DigitlabError(f"--{name} must be from 1 to {most:,}, not {count}.")
     root, space = find_root(), parse_space(settings)
     plot = require_suffix(plot or root / CHART, ".png")
-    require_recordable(root, Params.load(root / PARAMS).data.source)
     workspace = Workspace.read(root)
+    require_recordable(workspace)
     params = workspace.params
 
     bundle = pack(root, params, space)

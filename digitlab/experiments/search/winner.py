@@ -14,8 +14,9 @@ from digitlab.support.errors import DigitlabError, listed
 from digitlab.support.project import dvc, git
 
 
-def require_recordable(root: Path, source: str) -> None:
+def require_recordable(workspace: Workspace) -> None:
     """Before the search, and not after it."""
+    root, source = workspace.root, workspace.params.data.source
     if not resolve(root, "HEAD"):
         raise DigitlabError("DVC's experiments build on a commit, and this project has none yet.")
     if warning := shallow_warning(root):
@@ -24,6 +25,14 @@ def require_recordable(root: Path, source: str) -> None:
         raise DigitlabError(
             f"DVC's temporary workspaces cannot find {source}, so the winner could not be "
             "recorded. Use `digitlab add` to bring it in."
+        )
+    # DVC commits the untracked files of a dependency, unless it tracks that dependency itself.
+    files = {path for path in workspace.inputs if path.is_relative_to(source)}
+    untracked = files - workspace.tracked.keys()
+    if untracked and untracked != files:
+        raise DigitlabError(
+            f"git tracks {source} but not {listed(sorted(untracked), 3)}, which the winner's "
+            "commit could take in. Use `digitlab add` on that folder."
         )
 
 

@@ -1,7 +1,6 @@
 """The files that an experiment would be made from, and a private clone to make it in."""
 
 import hashlib
-import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -72,7 +71,8 @@ class Workspace:
             git(clone, "add", "--all", "--force", "--", ":/")
 
             for path in self.inputs.keys() - self.tracked.keys():
-                if not path.is_absolute():
+                # An absolute path, or one through a link, may lead out of the clone.
+                if (clone / path).resolve().is_relative_to(clone.resolve()):
                     _copy(self.root / path, clone / path, follow_symlinks=True)
             self._configure(clone)
             yield clone
@@ -84,18 +84,12 @@ class Workspace:
         _copy(self.root / LOCAL_CONFIG, clone / LOCAL_CONFIG, follow_symlinks=True)
         dvc(clone, "cache", "dir", "--local", dvc(self.root, "cache", "dir"))
 
-        # DVC commits each untracked input that is not ignored, and no image may be committed.
-        prefix = git(clone, "rev-parse", "--show-prefix")
-        source = Path(prefix, self.params.data.source).as_posix()
-        exclude = clone / git(clone, "rev-parse", "--git-path", "info/exclude")
-        exclude.parent.mkdir(exist_ok=True)
-        exclude.write_text("/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", source) + "\n", "utf-8")
-
 
 def _dependencies(root: Path, source: str) -> set[Path]:
     """What the stages depend on and do not make, and the library, all of which workers get."""
     pipeline = parse_yaml((root / PIPELINE).read_text("utf-8"), str(PIPELINE))
-    needed, made = {PIPELINE, PARAMS, Path("digitlab")}, set()
+    needed = {PIPELINE, PARAMS, Path("digitlab")}
+    made: set[Path] = set()
     for stage in pipeline["stages"].values():
         for name in stage.get("deps", []):
             needed.add(Path(name.replace("${data.source}", source)))
@@ -111,7 +105,8 @@ def _files(root: Path, path: Path) -> Iterator[Path]:
         yield path
     elif (root / path).is_dir():
         for entry in (root / path).iterdir():
-            if entry.name != "__pycache__" and not is_clutter(entry.name):
+            is_linked_folder = entry.is_symlink() and entry.is_dir()  # DVC does not follow those.
+            if not (is_linked_folder or is_clutter(entry.name) or entry.name == "__pycache__"):
                 yield from _files(root, path / entry.name)
 
 
