@@ -8,7 +8,6 @@ from pathlib import Path
 
 from digitlab.commands.output import mean_and_spread, plain, require_suffix, saving, spelt, table
 from digitlab.experiments.runs import Run
-from digitlab.settings.params import PARAMS, Params
 from digitlab.support.cores import usable_cores
 from digitlab.support.errors import DigitlabError, needing_extra
 from digitlab.support.files import user_cache
@@ -21,6 +20,7 @@ with needing_extra("search"):
     from digitlab.experiments.search.space import Space, parse_space
     from digitlab.experiments.search.study import Study, Trial
     from digitlab.experiments.search.winner import record, require_recordable
+    from digitlab.experiments.search.workspace import Workspace
 
 CHART = Path("dvc_plots/search.png")
 MOST_TRIALS, MOST_SEEDS, MOST_JOBS = 10_000, 100, 256
@@ -48,8 +48,9 @@ def run(
             raise DigitlabError(f"--{name} must be from 1 to {most:,}, not {count}.")
     root, space = find_root(), parse_space(settings)
     plot = require_suffix(plot or root / CHART, ".png")
-    params = Params.load(root / PARAMS)
-    require_recordable(root, params.data.source)
+    workspace = Workspace.read(root)
+    require_recordable(workspace)
+    params = workspace.params
 
     bundle = pack(root, params, space)
     journal = user_cache("searches") / f"{bundle.fingerprint}.jsonl"
@@ -63,13 +64,16 @@ def run(
             raise DigitlabError("no trial finished.\n" + _failures(findings.trials))
         winner = findings.finalists[0].trial
         if not as_json:
-            paragraphs = _failures(findings.trials), _finalists(findings), _importances(findings)
+            paragraphs = [
+                _failures(findings.trials),
+                _finalists(findings),
+                _gain(findings),
+                _importances(findings),
+            ]
             print(*filter(None, paragraphs), sep="\n\n", end="\n\n", flush=True)
         print("Recording the winner.", file=sys.stderr)
         with ThreadPoolExecutor() as pool:  # the chart is drawn while DVC works
-            recording = pool.submit(
-                record, root, winner, bundle.fingerprint + params.model_dump_json()
-            )
+            recording = pool.submit(record, workspace, winner)
             _draw(plot, space, findings)
             name = recording.result()
     except KeyboardInterrupt:
@@ -83,6 +87,9 @@ def run(
         comparing = ["dvc metrics diff HEAD", "digitlab compare HEAD"]
         for command in [*([] if Run(root, "HEAD", "HEAD").flaw else comparing), "dvc exp apply"]:
             print(f"  {command} {name}")
+        print(
+            "`dvc exp apply` checks out the experiment's whole tree, its code and .gitignore too."
+        )
 
 
 def _draw(plot: Path, space: Space, findings: Findings) -> None:
@@ -120,7 +127,28 @@ def _finalists(findings: Findings) -> str:
     return text + note if "tied" in verdicts else text
 
 
+def _gain(findings: Findings) -> str:
+    start = findings.start
+    subject = f"The starting settings ({spelt(start.trial.params)})"
+    if findings.gain is None:
+        return f"{subject} failed: {plain(start.trial.outcome['error'])}"
+    if findings.start_is_tied:
+        verdict = ", which is no more than chance would give"
+    elif findings.gain < 0:
+        verdict = ", so keep the starting settings"
+    else:
+        verdict = ""
+    return (
+        f"{subject} read {mean_and_spread(start.accuracies)} of the validation images.\n"
+        f"The winner's gain over them is {100 * findings.gain:+.2f} points{verdict}."
+    )
+
+
 def _importances(findings: Findings) -> str:
-    shares = findings.importances.items()
-    rows = [(key, f"{share:.0%}", "#" * round(BAR * share)) for key, share in shares]
-    return table(["what mattered", "share", ""], rows) if rows else ""
+    if not findings.importances:
+        return "These trials cannot rank the parameters by how much they mattered."
+    rows = [
+        (key, f"{share:.0%}" if share else "no clear effect", "#" * round(BAR * share))
+        for key, share in findings.importances.items()
+    ]
+    return table(["what mattered", "share", ""], rows)
