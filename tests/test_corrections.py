@@ -86,7 +86,7 @@ def test_a_near_copy_follows_a_correction_unless_it_has_its_own(sample, correcte
     labels = dict(zip(splits.rows, splits.labels, strict=True))
     assert labels[11] == 3
     assert labels.keys() & {1, 6001, 6010, 34} == {34}
-    assert splits.distinct[splits.rows == 34].tolist() == [True]
+    assert splits.is_counted[splits.rows == 34].tolist() == [True]
 
 
 def test_rows_for_other_sources_are_counted_and_left_alone(corrected):

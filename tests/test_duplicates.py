@@ -54,7 +54,7 @@ def fresh(sample, tmp_path_factory):
 def test_the_test_accuracy_is_that_of_fresh_digits(sample, fresh, tmp_path, kind):
     write(tmp_path, sample.images[:COUNT], sample.labels[:COUNT], COPIES[kind])
     splits = preprocess(decode(tmp_path), preprocess_params(FAST))
-    assert COUNT <= splits.distinct.sum() <= 1.02 * COUNT
+    assert COUNT <= splits.is_counted.sum() <= 1.02 * COUNT
 
     examples = splits.examples("train"), splits.examples("validation")
     network, _ = train(train_params(FAST), *examples, 10)

@@ -63,10 +63,10 @@ def test_renaming_files_moves_no_image(sample, tmp_path, changes):
     for path in sorted(tmp_path.glob("*/*")):
         path.rename(path.with_stem(f"meter-{generator.integers(10**9)}"))
     after = preprocess(decode(tmp_path), preprocess_params(FAST, **changes))
-    assert not before.distinct.all()
+    assert not before.is_counted.all()
     assert after.counts == before.counts
     assert np.array_equal(after.ids, before.ids)
-    assert np.array_equal(after.distinct, before.distinct)
+    assert np.array_equal(after.is_counted, before.is_counted)
 
 
 def test_the_fast_recipe_uses_every_image(sample):

@@ -152,14 +152,14 @@ def test_a_class_that_was_not_learnt_is_named_and_not_flagged(sample):
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("learnt", [["validation"], ["test"], ["validation", "test"]])
 def test_held_out_images_that_do_not_count_are_no_evidence(mislabelled, learnt):
-    splits = replace(mislabelled, distinct=~np.isin(mislabelled.names, learnt))
+    splits = replace(mislabelled, is_counted=~np.isin(mislabelled.names, learnt))
     suspects = find_suspects(*simulated(splits, 4))
     assert np.isfinite(suspects.scores).all()
-    assert not suspects.flagged[~splits.distinct].any()
+    assert not suspects.flagged[~splits.is_counted].any()
     if len(learnt) == 2:
         assert not suspects.flagged.any()
         assert "cannot tell" in suspects.verdict()
         assert "Add images that it has not seen" in suspects.verdict()
     else:
-        wrong = splits.distinct & (splits.labels != splits.source_labels)
+        wrong = splits.is_counted & (splits.labels != splits.source_labels)
         assert suspects.flagged[wrong].mean() > 0.75

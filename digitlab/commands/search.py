@@ -6,7 +6,16 @@ from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from digitlab.commands.output import mean_and_spread, plain, require_suffix, saving, spelt, table
+from digitlab.commands.output import (
+    mean_and_spread,
+    plain,
+    project_inputs,
+    refuse_overwriting,
+    require_suffix,
+    saving,
+    spelt,
+    table,
+)
 from digitlab.experiments.runs import Run
 from digitlab.support.cores import usable_cores
 from digitlab.support.errors import DigitlabError, needing_extra
@@ -48,6 +57,7 @@ def run(
             raise DigitlabError(f"--{name} must be from 1 to {most:,}, not {count}.")
     root, space = find_root(), parse_space(settings)
     plot = require_suffix(plot or root / CHART, ".png")
+    refuse_overwriting([plot], project_inputs(root))
     workspace = Workspace.read(root)
     require_recordable(workspace)
     params = workspace.params

@@ -130,7 +130,7 @@ class Results:
             error=self.errors,
             label_score=self.label_scores,
             predicted_score=self.scores.max(axis=1),
-            counted=np.where(self.splits.distinct, "true", "false"),
+            counted=np.where(self.splits.is_counted, "true", "false"),
         )
 
     def per_image(self, **columns: Any) -> dict[str, Any]:

@@ -70,9 +70,9 @@ def find_suspects(results: Results, history: History) -> Suspects:
     labels, evidence = splits.labels, results.scores.copy()
     # A network ends up memorising wrong training labels, but resists them in its early epochs.
     evidence[splits.span("train")] = history.early_scores
-    unlearnt = _unlearnt_classes(evidence[splits.distinct], labels[splits.distinct])
+    unlearnt = _unlearnt_classes(evidence[splits.is_counted], labels[splits.is_counted])
     in_unlearnt_class = np.isin(labels, list(unlearnt))
-    judged = splits.distinct & ~in_unlearnt_class
+    judged = splits.is_counted & ~in_unlearnt_class
 
     counts = wrong_label_counts(evidence[judged], labels[judged])
     suggested, scores = _suggestions(evidence, labels, counts)

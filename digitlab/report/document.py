@@ -68,7 +68,7 @@ def write_report(
         charts={text: as_uri((folder / f"{n}.png").read_bytes()) for n, text in texts.items()},
         verdict=suspects.verdict(),
         flagged=int(suspects.flagged.sum()),
-        mistakes=int(np.sum(results.wrong & splits.distinct)),
+        mistakes=int(np.sum(results.wrong & splits.is_counted)),
         lists=selection.lists,
         twins=twins,
         clashing=sum(map(len, twins.groups)),

@@ -51,7 +51,7 @@ def select(results: Results, suspects: Suspects, twins: Twins, room: int) -> Sel
     for group in twins.groups:
         for image in shown.intersection(group.tolist()):
             twin_of[image] = int(group[np.argmax(labels[group] != labels[image])])
-    mistakes = np.flatnonzero(results.wrong & results.splits.distinct)
+    mistakes = np.flatnonzero(results.wrong & results.splits.is_counted)
     lists["mistakes"] = mistakes[np.argsort(-results.errors[mistakes], kind="stable")][:MOST_LISTED]
     order = np.concatenate([pictured, [*twin_of.values()], lists["mistakes"]]).astype(np.int64)
     return Selection(lists, order[np.sort(np.unique(order, return_index=True)[1])], twin_of)
@@ -70,7 +70,7 @@ def _cell_images(results: Results, count: int) -> Images:
     split = np.repeat(range(len(SPLITS)), splits.counts)
     cells = (split * classes + splits.labels) * classes + results.predicted
     order = np.lexsort((-results.errors, cells))
-    order = order[splits.distinct[order]]
+    order = order[splits.is_counted[order]]
     places = np.arange(len(order)) - np.searchsorted(cells[order], cells[order])
     # Every cell gets its first image before any gets its second. Mistakes get four times the room.
     turns = places * np.where(results.wrong[order], 1, 4)

@@ -25,8 +25,8 @@ def preprocess(dataset: Dataset, params: Preprocess, sheet: Sheet | None = None)
     # The original counts for its duplicates. If a correction dropped it alone, the next one does.
     groups = dataset.originals[rows]
     preferred = np.argsort(groups != rows, kind="stable")
-    distinct = np.zeros(len(rows), bool)
-    distinct[preferred[np.unique(groups[preferred], return_index=True)[1]]] = True
+    is_counted = np.zeros(len(rows), bool)
+    is_counted[preferred[np.unique(groups[preferred], return_index=True)[1]]] = True
 
     return Splits(
         inputs=shrink_rows(dataset.images, rows, params.size, params.level),
@@ -42,7 +42,7 @@ def preprocess(dataset: Dataset, params: Preprocess, sheet: Sheet | None = None)
         indices=dataset.indices[rows],
         ids=dataset.ids[rows],
         groups=groups,
-        distinct=distinct,
+        is_counted=is_counted,
         files=[dataset.files[row] for row in rows] if dataset.files else [],
         counts=[len(split) for split in chosen],
         classes=dataset.classes,

@@ -23,7 +23,7 @@ class Splits(Stored):
     indices: NDArray[np.int64]
     ids: NDArray[np.uint64]
     groups: NDArray[np.int64]  # a number that duplicates share
-    distinct: NDArray[np.bool_]  # whether an image counts in the figures; one of each group does
+    is_counted: NDArray[np.bool_]  # whether an image counts in the figures, as one of a group does
     source_labels: NDArray[np.int64]  # before any correction
     reviewed: NDArray[np.bool_]  # whether a correction names the image
     # Test images that a correction dropped count only in the accuracy on the source's labels.
@@ -50,7 +50,7 @@ class Splits(Stored):
         validation, test = (int(is_known[self.counted(split)].sum()) for split in SPLITS[1:])
         return replace(
             self,
-            distinct=self.distinct & ~is_known,
+            is_counted=self.is_counted & ~is_known,
             dropped_inputs=self.dropped_inputs[is_new],
             dropped_labels=self.dropped_labels[is_new],
             dropped_ids=self.dropped_ids[is_new],
@@ -64,7 +64,7 @@ class Splits(Stored):
     def counted(self, split: str) -> NDArray[np.int64]:
         """The images that an accuracy is taken on: each once, however many copies it has."""
         span = self.span(split)
-        return np.arange(span.start, span.stop)[self.distinct[span]]
+        return np.arange(span.start, span.stop)[self.is_counted[span]]
 
     def examples(self, split: str) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
         """Inputs and labels. Copies are trained on, but play no part in judging."""

@@ -11,6 +11,7 @@ from zipfile import ZipFile, ZipInfo
 from digitlab.experiments.search.space import Space
 from digitlab.experiments.search.trial import SPLITS
 from digitlab.experiments.search.worker import versions
+from digitlab.model.file import Model
 from digitlab.settings.params import Params
 from digitlab.sources.collect import collect
 from digitlab.sources.decode import decode
@@ -48,12 +49,23 @@ def pack(root: Path, params: Params, space: Space) -> Bundle:
             for base, paths in (root, code), (folder, (folder / SPLITS).iterdir()):
                 for path in sorted(paths):  # with no dates, so that the bytes repeat
                     file.writestr(ZipInfo(path.relative_to(base).as_posix()), path.read_bytes())
+    if params.train.start_from != "none":
+        splits = splits.new_to(Model.load(root / params.train.start_from).learnt)
     return Bundle(archive.getvalue(), len(splits.counted("validation")))
 
 
 def _without_tests(splits: Splits, dataset: Dataset) -> Splits:
     kept = slice(splits.span("test").start)
-    columns = "labels", "rows", "indices", "ids", "groups", "distinct", "source_labels", "reviewed"
+    columns = (
+        "labels",
+        "rows",
+        "indices",
+        "ids",
+        "groups",
+        "is_counted",
+        "source_labels",
+        "reviewed",
+    )
     return replace(
         splits,
         **{name: getattr(splits, name)[kept] for name in columns},

@@ -20,7 +20,7 @@ from digitlab.settings.params import Params
 from digitlab.splits.shrinking import shrink_rows
 from digitlab.support.errors import CompileError, DigitlabError
 from digitlab.support.splits import Splits
-from digitlab.training.starting import starting_weights
+from digitlab.training.starting import starting_model, starting_weights
 from digitlab.training.trainer import Trainer
 
 SPLITS = Path("splits")  # without test images, and not yet shrunk
@@ -37,6 +37,11 @@ def outcome(sections: dict[str, Any]) -> dict[str, Any]:
     try:
         params = Params.check(sections)
         splits = shrunk(params.preprocess.size, params.preprocess.level)
+        model = starting_model(params.train)
+        if model:
+            splits = splits.new_to(model.learnt)
+        if not len(splits.counted("validation")):
+            raise DigitlabError(f"{params.train.start_from} has learnt every validation image.")
         weights, start = starting_weights(params.train, splits), perf_counter()
         trainer = Trainer(params.train, *splits.examples("train"), len(splits.classes), weights)
         for _ in trainer.run():

@@ -9,8 +9,9 @@ from digitlab.experiments.runs import find_run, finished_experiments, resolve, s
 from digitlab.experiments.search.study import Trial
 from digitlab.experiments.search.worker import versions
 from digitlab.experiments.search.workspace import Workspace
-from digitlab.sources.tracking import is_seen_by_queued_runs
+from digitlab.sources.tracking import is_seen_by_queued_runs, refuse_if_exposed
 from digitlab.support.errors import DigitlabError, listed
+from digitlab.support.privacy import refuse_stray_data
 from digitlab.support.project import dvc, git
 
 
@@ -26,14 +27,8 @@ def require_recordable(workspace: Workspace) -> None:
             f"DVC's temporary workspaces cannot find {source}, so the winner could not be "
             "recorded. Use `digitlab add` to bring it in."
         )
-    # DVC commits the untracked files of a dependency, unless it tracks that dependency itself.
-    files = {path for path in workspace.inputs if path.is_relative_to(source)}
-    untracked = files - workspace.tracked.keys()
-    if untracked and untracked != files:
-        raise DigitlabError(
-            f"git tracks {source} but not {listed(sorted(untracked), 3)}, which the winner's "
-            "commit could take in. Use `digitlab add` on that folder."
-        )
+    refuse_if_exposed(root / source, root)
+    refuse_stray_data(root)
 
 
 def record(searched: Workspace, winner: Trial) -> str:
