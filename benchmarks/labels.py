@@ -89,7 +89,8 @@ def few_images():
         tests = generator.choice(np.flatnonzero(data.for_test), 400, replace=False)
         chosen = np.sort(np.concatenate([training, tests]))
         names = "images", "labels", "ids", "indices", "parts"
-        few = replace(data, **{name: getattr(data, name)[chosen] for name in names})
+        arrays = {name: getattr(data, name)[chosen] for name in names}
+        few = replace(data, **arrays, originals=np.arange(len(chosen)))
         planted, labels = generator.choice(2000, 40, replace=False), few.labels.copy()
         labels[planted] = (labels[planted] + generator.integers(1, 10, 40)) % 10
         splits = splits_of(replace(few, labels=labels), GOOD)

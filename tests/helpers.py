@@ -7,7 +7,7 @@ import json
 import re
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryFile
 
@@ -72,6 +72,13 @@ class Project:
 def digests(*folders):
     files = (path for folder in folders for path in folder.rglob("*") if path.is_file())
     return {path: hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
+
+
+def subset(dataset, rows):
+    """These rows of a data set, in their order there. None counts as a copy of another."""
+    arrays = ("images", "labels", "ids", "indices", "parts")
+    chosen = {name: getattr(dataset, name)[np.sort(rows)] for name in arrays}
+    return replace(dataset, **chosen, originals=np.arange(len(rows)))
 
 
 def train_params(recipe=ARTICLE, **changes):

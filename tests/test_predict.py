@@ -151,7 +151,7 @@ def test_a_file_that_is_no_model_is_refused(shipped, tmp_path):
     path = tmp_path / "model.npz"
     shipped.save(path)
     arrays = dict(np.load(path))
-    for change, message in ({"format": 3}, "Upgrade"), ({"weights_1": np.ones((3, 3))}, "damaged"):
+    for change, message in ({"format": 4}, "Upgrade"), ({"weights_1": np.ones((3, 3))}, "damaged"):
         np.savez(path, **arrays | change)
         with pytest.raises(DigitlabError, match=message):
             Model.load(path)

@@ -18,7 +18,7 @@ from digitlab.splits.corrections import read_sheet
 from digitlab.splits.preprocess import preprocess
 from digitlab.support.dataset import spell
 from digitlab.support.history import History
-from tests.helpers import preprocess_params, write_pictures
+from tests.helpers import preprocess_params, subset, write_pictures
 
 HEADER = "id,action,label,note\n"
 READY = "body[data-ready]"
@@ -197,8 +197,7 @@ def test_unsaved_decisions_survive_a_rebuild(site, sources, source, ids, change)
 
 def test_an_image_that_is_no_longer_listed_is_saved_if_its_label_stands(site, sample):
     # So many images are added that only each decided image's own label can tell.
-    arrays = ("images", "labels", "indices", "ids", "parts")
-    smaller = replace(sample, **{name: getattr(sample, name)[::2] for name in arrays})
+    smaller = subset(sample, range(0, len(sample.ids), 2))
     ids = spell(smaller.ids[(smaller.labels == 3) & ~smaller.for_test])[-2:].tolist()
     site.show(smaller, ids)
     for image in ids:

@@ -122,7 +122,7 @@ def test_no_command_writes_over_what_it_reads(project, sample, test_picture):
     shutil.copy(test_picture, project.root / "k/7.png")
     shutil.copy(project.root / "data/model.npz", project.root / "k/model.onnx")
     (project.root / "table").mkdir()
-    os.link(project.root / "k/test.csv", project.root / "table/test.csv")
+    (project.root / "table/test.csv").symlink_to(project.root / "k/test.csv")
     project.set("data", source="k")
     before = digests(project.root / "k", project.root / "data")
     for command in (

@@ -316,7 +316,7 @@ def test_no_untracked_image_enters_the_winners_commit(project, sample):
     project.set("data", source="mine")
     project.set("preprocess", train_per_class="all", validation_per_class=5, test_per_class="all")
     errors = project.run("digitlab", "search", *TINY, fails=True).stderr
-    assert errors.startswith("error: git tracks mine but not mine/a/scan 30.png")
+    assert errors.startswith("error: git does not ignore mine,")
 
     project.run("digitlab", "add", source)
     winner = winner_of(project, *TINY)

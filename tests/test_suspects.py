@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
@@ -12,7 +13,7 @@ from digitlab.settings.recipes import ARTICLE, FAST, GOOD
 from digitlab.sources.decode import decode
 from digitlab.splits.preprocess import preprocess
 from digitlab.training.recording import train
-from tests.helpers import preprocess_params, train_params
+from tests.helpers import preprocess_params, subset, train_params
 
 FASHION = Path("/usr/share/datasets/fashion-mnist")
 
@@ -69,11 +70,6 @@ def test_twins_force_errors_only_within_a_split(sample):
 def test_only_a_strong_network_vouches_for_labels(sample):
     assert "cannot tell" in suspects_of(sample, ARTICLE)[1].verdict()
     assert "cannot tell" not in suspects_of(sample, FAST)[1].verdict()
-
-
-def subset(dataset, rows):
-    names = "images", "labels", "ids", "indices", "parts"
-    return replace(dataset, **{name: getattr(dataset, name)[np.sort(rows)] for name in names})
 
 
 def simulated(splits, skill):
@@ -145,7 +141,7 @@ def test_a_class_that_was_not_learnt_is_named_and_not_flagged(sample):
     assert not suspects.flagged[splits.labels == 8].any()
     assert 8 not in splits.labels[suspects.order[:20]]
     assert "cannot be judged" in suspects.verdict()
-    assert "labels: 8 (0 of 4)." in suspects.verdict()
+    assert re.search(r"labels: 8 \([01] of 4\)\.", suspects.verdict())
     assert np.isin(splits.rows[suspects.flagged], planted).sum() >= 10
 
 

@@ -35,7 +35,8 @@ def run(
     reads_a_table = csv and not (files and all(map(is_picture, files)))
     refuse_overwriting([picture, csv], [model, *files])
     if csv and reads_a_table:
-        refuse_overwriting([csv], paths)  # every file of a folder is opened, to find the table
+        # Every file of a folder is opened, to find the table.
+        refuse_overwriting([csv], [path / name for path in paths for name in contents(path)])
         if len(paths) > 1 or as_json or picture:
             raise DigitlabError("--csv takes pictures, or else one table to read and no more.")
         _answer_rows(paths[0], loaded, csv)

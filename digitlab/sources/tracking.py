@@ -13,14 +13,10 @@ from digitlab.support.project import git
 SNAPSHOT = ".snapshot.zip"  # ends the name of what `digitlab add` makes
 
 
-def is_exposed(source: Path, root: Path) -> bool:
-    """Whether git would take any of a source's data. A manifest holds none."""
-    files = [] if is_manifest(source) else exposed_files(root, source)
-    return any(not is_clutter(file.name) for file in files)
-
-
 def refuse_if_exposed(source: Path, root: Path) -> None:
-    if is_exposed(source, root):
+    """Refuse a source if git would take any of its data. A manifest holds none."""
+    files = [] if is_manifest(root / source) else exposed_files(root, root / source)
+    if not all(is_clutter(file.name) for file in files):
         raise DigitlabError(
             f"git does not ignore {source}, so `dvc exp run` would commit your data with the "
             f"experiment. Run `digitlab add {shlex.quote(str(source))}`, which makes git ignore "

@@ -27,7 +27,7 @@ def require_recordable(workspace: Workspace) -> None:
             f"DVC's temporary workspaces cannot find {source}, so the winner could not be "
             "recorded. Use `digitlab add` to bring it in."
         )
-    refuse_if_exposed(root / source, root)
+    refuse_if_exposed(Path(source), root)
     refuse_stray_data(root)
 
 
