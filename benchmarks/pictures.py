@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
-from digitlab.synthetic.glyphs import centre_line
+from shipping.glyphs import centre_line
 
 BLACK, WHITE, BLUE, GREEN = (15, 15, 20), (255, 255, 255), (35, 55, 160), (34, 177, 76)
 JPEG, PNG = {"format": "JPEG", "quality": 80}, {"format": "PNG"}

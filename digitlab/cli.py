@@ -25,7 +25,7 @@ def parser() -> ArgumentParser:
     add("--name", metavar="NAME", help="the snapshot's name; default: that of PATH")
 
     add = command("predict", "read the digits and numbers in pictures").add_argument
-    add("paths", nargs="+", type=Path, metavar="PATH", help="a picture, or a folder of them")
+    add("paths", nargs="+", type=Path, metavar="PATH", help="a picture, a PDF or a folder of them")
     add("--model", type=Path, metavar="FILE", help="default: the project's, or the shipped one")
     add("--json", action="store_true", dest="as_json", help="print JSON instead of a table")
     add("--picture", type=Path, metavar="PNG", help="draw the boxes and answers on the pictures")
@@ -35,6 +35,9 @@ def parser() -> ArgumentParser:
         metavar="FILE",
         help="save the answers; PATH may then be a table or array",
     )
+
+    add("--numbers", type=Path, metavar="FILE.csv", help="save a row for each number")
+    add("--crops", type=Path, metavar="DIR", help="save each character, in its answer's folder")
 
     add = command("export", "save a model for other programs").add_argument
     add("path", type=Path, metavar="FILE.onnx")

@@ -6,6 +6,9 @@ print(predict("number.jpg").predicted)
 
 import os
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, overload
@@ -16,17 +19,17 @@ from PIL import Image
 
 from digitlab.model.file import Model, default_model
 from digitlab.pictures.arrays import as_images
-from digitlab.pictures.batch import in_chunks
-from digitlab.pictures.opening import Picture, PictureError, Source, open_picture
-from digitlab.reading.answers import Character, Prediction
+from digitlab.pictures.opening import PictureError, Source, open_pages
+from digitlab.reading.answers import Character, Number, Prediction
 from digitlab.reading.reader import Reader
+from digitlab.support.cores import usable_cores
 
-__all__ = ["Character", "PictureError", "Prediction", "Reader", "load_model", "predict"]
+__all__ = ["Character", "Number", "PictureError", "Prediction", "Reader", "load_model", "predict"]
 
 PathLike = str | os.PathLike[str]
 Single = PathLike | bytes | Image.Image
 ModelLike = Reader | PathLike | None
-PIXELS_AT_ONCE = 2_000_000
+MOST_AT_ONCE = 4  # pictures, each of which may take some hundred megabytes
 
 
 def load_model(path: PathLike | None = None) -> Reader:
@@ -78,25 +81,24 @@ def _sources(given: Any, reader: Reader) -> tuple[Sequence[Source], bool]:
     return [source for each in given for source in _sources(each, reader)[0]], True
 
 
-def predict_all(
-    sources: Sequence[Source], reader: Reader, forking: bool = False
-) -> list[Prediction | PictureError]:
-    """A bad picture gives an error in its place, and does not stop the others.
+def predict_all(sources: Sequence[Source], reader: Reader) -> Iterator[Prediction | PictureError]:
+    """Each picture's answer as it comes. A bad picture gives an error, and the others go on."""
+    pool = ThreadPoolExecutor(min(usable_cores(), MOST_AT_ONCE))
+    try:
+        yield from pool.map(partial(_read, reader), sources)
+    finally:
+        pool.shutdown(cancel_futures=True)
 
-    Forking uses every core, but is not for a library to do in someone else's program.
-    """
-    return list(in_chunks(partial(_read, reader), sources, len(sources), forking))
 
-
-def _read(reader: Reader, sources: list[Source]) -> Iterator[Prediction | PictureError]:
-    waiting: list[Picture | PictureError] = []
-    for number, source in enumerate(sources, 1):
-        try:
-            waiting.append(open_picture(source))
-        except PictureError as error:
-            waiting.append(error)
-        pictures = [each for each in waiting if isinstance(each, Picture)]
-        if number == len(sources) or sum(each.grey.size for each in pictures) > PIXELS_AT_ONCE:
-            answers = iter(reader.read(pictures))
-            yield from (next(answers) if isinstance(each, Picture) else each for each in waiting)
-            waiting = []
+def _read(reader: Reader, source: Source) -> Prediction | PictureError:
+    numbers = []
+    try:
+        with closing(open_pages(source)) as pages:
+            for page, (grey, reduction) in enumerate(pages, start=1):
+                enlarging = np.eye(2, 3, dtype=np.float32) * reduction
+                numbers += [replace(each.moved(enlarging), page=page) for each in reader.read(grey)]
+    except PictureError as error:
+        return error
+    except MemoryError:
+        return PictureError("there was too little memory to read it")
+    return Prediction(numbers)

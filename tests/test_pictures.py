@@ -5,12 +5,12 @@ import struct
 
 import numpy as np
 import pytest
+from digitlab.pictures.single import single_image
 from PIL import ExifTags, Image, ImageCms, ImageOps
 
 from benchmarks.pictures import KINDS, save
 from digitlab.pictures.fitting import as_it_stands
 from digitlab.pictures.opening import open_in_colour, open_picture
-from digitlab.pictures.single import single_image
 from digitlab.support.form import MNIST_FORM
 
 RAMP = np.add.outer(np.arange(60) * 2, np.arange(40) * 3).astype(np.uint8)  # no two sides alike

@@ -5,18 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from digitlab.pictures.single import single_image
+from digitlab.reading.judge import LETTER, MISCUT, NOTHING, judge
+from digitlab.synthetic.lessons import lessons
+from digitlab.synthetic.paper import things
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from benchmarks.pages import PAPERS, digits_of, edit_distance, letters, number, numbers, page
 from benchmarks.pictures import BLACK, KINDS, WHITE, paint, save
 from digitlab.model.calibration import confidences, fit_temperature
 from digitlab.pictures.opening import open_picture
-from digitlab.pictures.single import single_image
 from digitlab.predict import Reader, predict
-from digitlab.reading.judge import LETTER, MISCUT, NOTHING, judge
 from digitlab.support.form import MNIST_FORM
-from digitlab.synthetic.lessons import lessons
-from digitlab.synthetic.paper import things
 
 
 @pytest.fixture(scope="module")

@@ -3,98 +3,167 @@
 import json
 import shlex
 import sys
-from itertools import chain, repeat
+from itertools import groupby
 from pathlib import Path
+from textwrap import indent
 
 import numpy as np
 
-from digitlab.commands.output import plain, refuse_overwriting, saving, table
+from digitlab.commands.answer_files import (
+    ANSWER_COLUMNS,
+    NUMBER_COLUMNS,
+    answer_rows,
+    growing_table,
+    holds_answers,
+    number_rows,
+    save_crops,
+)
+from digitlab.commands.output import plain, refuse_overwriting, require_suffix, saving
 from digitlab.model.file import Model, default_model, shipped_model
 from digitlab.pictures.suffixes import is_picture
-from digitlab.predict import Prediction, Reader, predict_all
-from digitlab.reading.judge import DIGITS
+from digitlab.predict import Character, Number, PictureError, Prediction, Reader, predict_all
+from digitlab.reading.ocr import DIGITS
 from digitlab.sources.listing import contents
 from digitlab.splits.shrinking import shrink
-from digitlab.support.errors import DigitlabError
-from digitlab.support.spreadsheet import as_text, write_csv
+from digitlab.support.errors import DigitlabError, listed
+from digitlab.support.spreadsheet import answer_as_text, write_csv
 
 SHOWN_SCORES = 3
+READS_WIDTH = 20  # letters
 WEAK = 0.9  # a test accuracy, such as the article's
-BLANK = "it is blank: no writing was found"
+BLANK = "it is blank: no number was found"
 
 Answers = list[tuple[Path, Prediction]]
 
 
 def run(
-    paths: list[Path], model: Path | None, as_json: bool, picture: Path | None, csv: Path | None
+    paths: list[Path],
+    model: Path | None,
+    as_json: bool,
+    picture: Path | None,
+    csv: Path | None,
+    numbers: Path | None,
+    crops: Path | None,
 ) -> None:
     model = model or default_model()
     loaded = Model.load(model)
-    listings = {path: _pictures_in(path) if path.is_dir() else [path] for path in paths}
-    files = list(chain(*listings.values()))
-    reads_a_table = csv and not (files and all(map(is_picture, files)))
-    refuse_overwriting([picture, csv], [model, *files])
-    if csv and reads_a_table:
-        # Every file of a folder is opened, to find the table.
-        refuse_overwriting([csv], [path / name for path in paths for name in contents(path)])
-        if len(paths) > 1 or as_json or picture:
+    inside = {path: _files_in(path) for path in paths if path.is_dir()}
+    files = [f for path in paths for f in inside.get(path, [path]) if f == path or _is_page(f)]
+    others = [file for found in inside.values() for file in found if not _is_page(file)]
+    _check_outputs(picture, csv, numbers, [model, *files], others)
+
+    if csv and not (files and all(map(_is_page, files))):
+        if len(paths) > 1 or as_json or picture or numbers or crops:
             raise DigitlabError("--csv takes pictures, or else one table to read and no more.")
         _answer_rows(paths[0], loaded, csv)
         print(_about(loaded, model))
         return
 
-    problems = [f"{path}: it holds no pictures" for path, found in listings.items() if not found]
-    answers: Answers = []
-    for file, answer in zip(files, predict_all(files, Reader(loaded), forking=True), strict=True):
-        answers += [(file, answer)] if isinstance(answer, Prediction) else []
-        if not (isinstance(answer, Prediction) and answer.characters):
-            problems.append(f"{file}: {BLANK if isinstance(answer, Prediction) else answer}")
-
-    written = [(file, answer) for file, answer in answers if answer.characters]
-    if as_json:
-        print(json.dumps([_record(*each) for each in written], indent=2))
-    elif written and not csv:
-        header = ["picture", "reads", "sure", "confidence", "details"]
-        print(table(header, [row for each in written for row in _rows(*each)]))
-    if csv:
-        _save_answers(csv, answers)
-    if written:
-        accuracies = [_accuracy(path, answers, loaded.classes) for path in paths if path.is_dir()]
-        closing = *filter(None, accuracies), _about(loaded, model, own_test=not any(accuracies))
-        print(*closing, sep="\n", file=sys.stderr if as_json else sys.stdout)
+    style = "json" if as_json else "none" if csv else "table"
+    answers, failed = _read(files, Reader(loaded), style, csv, numbers, crops)
+    closing = [_accuracy(folder, answers, loaded.classes) for folder in inside]
+    if any(answer.numbers for _, answer in answers):
+        closing.append(_about(loaded, model, own_test=not any(closing)))
+    for line in filter(None, closing):
+        print(line, file=sys.stderr if as_json else sys.stdout)
+    passed_over = [file for file in others if not holds_answers(file)]
+    if passed_over:
+        print(
+            plain(f"These are no pictures, and were not read: {listed(passed_over)}"),
+            file=sys.stderr,
+        )
     if picture:
         from digitlab.report.annotations import draw_answers  # slow to import
 
         with saving(picture, ".png") as draft:
-            draw_answers(draft, answers, loaded.classes)
-    if any(file.is_file() and not is_picture(file) for file in set(files) - dict(answers).keys()):
+            draw_answers(draft, answers)
+
+    empty = [folder for folder, found in inside.items() if not any(map(_is_page, found))]
+    problems = [f"{folder}: it holds no pictures" for folder in empty]
+    if any(file.is_file() and not _is_page(file) for file in failed):
         problems.append("for a table or an array of images, add --csv FILE")
-    if problems:
-        sys.exit("\n".join(f"error: {plain(problem)}" for problem in problems))
+    for problem in problems:
+        print(f"error: {plain(problem)}", file=sys.stderr)
+    if failed or problems:
+        sys.exit(1)
 
 
-def _pictures_in(folder: Path) -> list[Path]:
-    return [folder / path for path in contents(folder) if is_picture(path)]
+def _files_in(folder: Path) -> list[Path]:
+    return [folder / name for name in contents(folder) if not (folder / name).is_dir()]
+
+
+def _is_page(path: Path) -> bool:
+    return is_picture(path) or path.suffix.lower() == ".pdf"
+
+
+def _check_outputs(
+    picture: Path | None, csv: Path | None, numbers: Path | None, read: list[Path], near: list[Path]
+) -> None:
+    """Of the other files in a folder that is read, only earlier answers may be replaced."""
+    for path, suffix in (picture, ".png"), (csv, ".csv"), (numbers, ".csv"):
+        if path:
+            require_suffix(path, suffix)
+    if csv and numbers and csv.resolve() == numbers.resolve():
+        raise DigitlabError("--csv and --numbers need a file each.")
+    kept = [file for file in near if not holds_answers(file)]
+    refuse_overwriting([picture, csv, numbers], read + kept)
+
+
+def _read(
+    files: list[Path],
+    reader: Reader,
+    style: str,
+    csv: Path | None,
+    numbers: Path | None,
+    crops: Path | None,
+) -> tuple[Answers, list[Path]]:
+    """Show and save each answer as it comes. Returns them, and the files that gave none."""
+    answers, failed, cropped = [], [], 0
+    width = max([len("picture"), *(len(plain(file)) for file in files)])
+    if style == "json":
+        print("[", end="")
+    elif style == "table" and files:
+        print(_table_row(width, "picture", "reads", "sure", "confidence", "details"))
+    with (
+        growing_table(csv, ANSWER_COLUMNS) as add_answers,
+        growing_table(numbers, NUMBER_COLUMNS) as add_numbers,
+    ):
+        for count, (file, result) in enumerate(zip(files, predict_all(files, reader), strict=True)):
+            if isinstance(result, PictureError):
+                answer, problem = Prediction([]), str(result)
+            else:
+                answer, problem = result, "" if result.numbers else BLANK
+                answers.append((file, answer))
+            if problem:
+                failed.append(file)
+                print(f"error: {plain(file)}: {plain(problem)}", file=sys.stderr)
+
+            add_answers(answer_rows(file, answer, problem))
+            add_numbers(number_rows(file, answer))
+            cropped += save_crops(crops, file, answer) if crops else 0
+            if style == "json":
+                record = indent(json.dumps(_record(file, answer, problem), indent=2), "  ")
+                print("," if count else "", record, sep="\n", end="", flush=True)
+            elif style == "table":
+                for cells in _rows(file, answer):
+                    print(_table_row(width, *cells), flush=True)
+    if style == "json":
+        print("\n]")
+    if crops:
+        print(plain(f"Characters saved in {crops}: {cropped:,}."), file=sys.stderr)
+    return answers, failed
 
 
 def _answer_rows(path: Path, model: Model, csv: Path) -> None:
     from digitlab.sources.rows import read_rows  # slow to import
 
     inputs = shrink(read_rows(path, model.form), model.network.size, model.threshold)
-    answers = as_text(model.classes)[model.network.scores(inputs).argmax(axis=1)]
+    answers = np.array([answer_as_text(name) for name in model.classes])[
+        model.network.scores(inputs).argmax(axis=1)
+    ]
     with saving(csv, ".csv") as draft:
         write_csv(draft, {"ImageId": np.arange(len(answers)) + 1, "Label": answers})
     print(plain(f"Wrote {len(answers):,} answers to {csv}."))
-
-
-def _save_answers(csv: Path, answers: Answers) -> None:
-    columns = {
-        "path": as_text(str(file) for file, _ in answers),
-        "predicted": as_text(answer.predicted for _, answer in answers),
-        "sure": [plain(answer.sure) for _, answer in answers],
-    }
-    with saving(csv, ".csv") as draft:
-        write_csv(draft, columns)
 
 
 def _accuracy(folder: Path, answers: Answers, classes: list[str]) -> str:
@@ -128,35 +197,53 @@ def _about(model: Model, path: Path, own_test: bool = True) -> str:
             f" In training, on other images than these, it read {model.test_accuracy:.1%} of its "
             f"{model.test_images:,} test images right."
         )
-    if model.classes == DIGITS and model.test_accuracy < WEAK:
+    if model.classes == list(DIGITS) and model.test_accuracy < WEAK:
         text += f"\nA far better one ships: add --model {shlex.quote(str(shipped_model()))}"
     return text
 
 
-def _record(path: Path, answer: Prediction) -> dict[str, object]:
-    characters = [
-        {
-            "predicted": c.predicted,
-            "confidence": round(c.confidence, 6),
-            "sure": c.sure,
-            "box": c.box,
+def _record(path: Path, answer: Prediction, problem: str) -> dict[str, object]:
+    def fields(each: Character | Number) -> dict[str, object]:
+        confidence = round(each.confidence, 6)
+        return {
+            "predicted": each.predicted,
+            "confidence": confidence,
+            "sure": each.sure,
+            "box": each.box,
         }
-        for c in answer.characters
-    ]
-    record = {"path": str(path), "predicted": answer.predicted, "sure": answer.sure}
-    scores = {name: round(score, 6) for name, score in answer.scores.items()}
-    return record | {"characters": characters} | ({"scores": scores} if scores else {})
+
+    record: dict[str, object] = {
+        "path": str(path),
+        "predicted": answer.predicted,
+        "sure": answer.sure,
+        "numbers": [{"page": n.page, "line": n.line} | fields(n) for n in answer.numbers],
+        "characters": [fields(character) for character in answer.characters],
+    }
+    if answer.scores:
+        record["scores"] = {name: round(score, 6) for name, score in answer.scores.items()}
+    if problem:
+        record["problem"] = problem
+    return record
 
 
 def _rows(path: Path, answer: Prediction) -> list[tuple[object, ...]]:
     """One for each line of writing."""
     ranked = sorted(answer.scores.items(), key=lambda item: -item[1])[:SHOWN_SCORES]
-    scores = "   ".join(f"{name}: {score:.3f}" for name, score in ranked)
     rows: list[tuple[object, ...]] = []
-    for name, line in zip(chain([path], repeat("")), answer.lines, strict=False):
-        sure, least = all(c.sure for c in line), min(c.confidence for c in line)
-        doubts = "".join(c.before + (c.predicted if c.sure else "?") for c in line).strip()
-        text = "".join(c.before + c.predicted for c in line).strip()
-        details = f"scores {scores}" if scores else "" if sure else doubts
-        rows.append((name, text, "yes" if sure else "NO", f"{least:.3f}", details))
+    for (page, line), group in groupby(answer.numbers, lambda number: (number.page, number.line)):
+        numbers, details = list(group), []
+        doubtful = [number.predicted for number in numbers if not number.sure]
+        if ranked:
+            details.append("scores " + "   ".join(f"{name}: {score:.3f}" for name, score in ranked))
+        if doubtful and len(numbers) > 1:
+            details.append("not sure of " + " ".join(doubtful))
+        name = path if not rows else f"page {page}" if line == 1 else ""
+        text = " ".join(number.predicted for number in numbers)
+        least = min(number.confidence for number in numbers)
+        rows.append((name, text, "NO" if doubtful else "yes", f"{least:.3f}", "; ".join(details)))
     return rows
+
+
+def _table_row(width: int, *cells: object) -> str:
+    widths = width, READS_WIDTH, len("sure"), len("confidence"), 0
+    return "  ".join(plain(c).ljust(n) for c, n in zip(cells, widths, strict=True)).rstrip()

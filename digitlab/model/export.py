@@ -60,7 +60,8 @@ def to_onnx(model: Model) -> ModelProto:
     whole = helper.make_graph(graph.nodes, "digitlab", [images], [scores], graph.constants)
     opsets = [helper.make_opsetid("", OPSET)]
     exported = helper.make_model(whole, opset_imports=opsets, ir_version=IR_VERSION)
-    helper.set_model_props(exported, {"classes": json.dumps(model.classes)})
+    metadata = {"classes": json.dumps(model.classes), "temperature": str(model.temperature)}
+    helper.set_model_props(exported, metadata)
     return exported
 
 

@@ -4,17 +4,28 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from digitlab.pictures.raster import Grey, bounds, dilated, padded, resized, scaled
+from digitlab.pictures.ink import dark_on_light, lone_character
+from digitlab.pictures.raster import Grey, bounds, resized, scaled
 from digitlab.support.form import Form, pen_width, placement
 
 PEN = 0.125  # MNIST's usual stroke width, as a share of the digit's length
 DRAFT = 60  # the length at which strokes are thickened, in pixels
-INK, FAINT_INK = 0.45, 0.25  # shares of the darkest
 BARE_SHARE = 0.2  # at least so much of an image in form is pure background
+
+
+def single_image(grey: Grey, form: Form) -> NDArray[np.uint8]:
+    """The image of a picture that holds one character. It is blank if no ink stands out."""
+    image = as_it_stands(grey, form)
+    if image is not None:
+        return image
+    ink, _ = lone_character(dark_on_light(grey))
+    return fit(ink, form)
 
 
 def fit(ink: Grey, form: Form) -> NDArray[np.uint8]:
     """From a character that is closely cropped, with 0 for paper and 1 for ink."""
+    if not ink.any():
+        return np.zeros((form["height"], form["width"]), np.uint8)
     return _as_bytes(255 * _centred(_thickened(ink), form))
 
 
@@ -38,22 +49,14 @@ def _as_bytes(image: Grey) -> NDArray[np.uint8]:
 
 def _thickened(ink: Grey) -> Grey:
     """Widen strokes that are thinner than a pen's."""
-    scale, pen = DRAFT / max(ink.shape), pen_width(ink > INK * ink.max())
-    if pen * scale > PEN * DRAFT:
-        return ink
-    if scale < 1 and pen * scale < 2:  # a hairline must survive the reduction
-        width = round(1.5 / scale)
-        ink = dilated(padded(ink, width, width), width, width)
     ink = scaled(ink, DRAFT / max(ink.shape))
-    faint = ink > FAINT_INK * ink.max()
-    growth = (PEN * DRAFT - pen_width(faint)) / (2 - 2 * PEN)  # the digit grows with its strokes
-    margin = int(max(growth, 0)) + 1
-    paper = 1 - padded(faint.view(np.uint8), margin, margin)
-    distance = cv2.distanceTransform(paper, cv2.DIST_L2, cv2.DIST_MASK_5)
-    # Ink that was there keeps some of its shading, which may be all that shows a blurred loop.
-    thick = (growth + 1 - distance).clip(0, 1) * min(1, max(growth, 0))
-    thick = np.maximum(thick, padded(ink, margin, margin))
-    return np.asarray(thick[bounds(thick > FAINT_INK * thick.max()).slices], np.float32)
+    ink = np.asarray(ink / ink.max(), np.float32)
+    growth = round(PEN * DRAFT - pen_width(ink > 0.25))
+    if growth < 2:
+        return ink
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (growth + 1, growth + 1))
+    thick = np.asarray(cv2.dilate(np.pad(ink, growth), disc), np.float32)
+    return thick[bounds(thick > 0.1).slices]
 
 
 def _centred(ink: Grey, form: Form) -> Grey:

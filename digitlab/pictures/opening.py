@@ -1,15 +1,16 @@
-"""Opening a picture as upright grey levels."""
+"""Opening a picture's pages as upright grey levels."""
 
 import io
 import warnings
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from threading import RLock
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageSequence, UnidentifiedImageError
 from pillow_heif import register_heif_opener
 
 from digitlab.pictures.raster import Grey
@@ -23,6 +24,8 @@ FORMATS = ("PNG", "JPEG", "GIF", "BMP", "TIFF", "WEBP", "PPM", "AVIF", "HEIF")
 UPRIGHT = {2: (1, 0), 3: (0, 2), 4: (1, 2), 5: (1, 1), 6: (0, 3), 7: (1, 3), 8: (0, 1)}
 WHITES = 1, 2**8 - 1, 2**10 - 1, 2**12 - 1, 2**14 - 1, 2**16 - 1  # the first that fits is taken
 SHEET_FILL, SHEET_CONTRAST = 0.75, 30  # a solid patch with this much on it is a sheet, not ink
+
+PDF_LOCK = RLock()  # PDFium must not run on two threads at once
 
 Source = Path | bytes | Image.Image
 
@@ -40,54 +43,62 @@ class Picture(NamedTuple):
     reduction: float = 1  # the original's pixels for each of these, along a side
 
 
-def open_picture(source: Source, longest: int = LONGEST_SIDE) -> Picture:
-    with _opened(source) as picture:
-        length = max(picture.size)
-        if picture is not source:  # JPEG decodes far faster at a lower size
-            picture.draft("L", _reduced_size(picture, longest))
+def open_picture(content: bytes, longest: int) -> Picture:
+    """A source's picture. A JPEG is decoded at a lower size, which is far faster."""
+    with _explained():
+        picture = _checked(Image.open(io.BytesIO(content), formats=FORMATS))
+        length, factor = max(picture.size), _factor(picture, longest)
+        picture.draft("L", (picture.width // factor or 1, picture.height // factor or 1))
         grey = _upright(_grey(picture, _factor(picture, longest)), picture)
     return Picture(grey, length / max(grey.shape))
 
 
-def open_in_colour(source: Source, longest: int) -> tuple[Image.Image, float]:
-    """The same, to be shown."""
-    with _opened(source) as picture:
-        factor = _factor(picture, longest)
-        if picture.mode in ("RGB", "P", "CMYK") and not picture.has_transparency_data:
-            pixels = np.asarray(picture.convert("RGB").reduce(factor))
-        else:
-            pixels = _grey(picture, factor).astype(np.uint8)
-        return Image.fromarray(_upright(pixels, picture)).convert("RGB"), factor
+def open_pages(source: Source, longest: int = LONGEST_SIDE) -> Generator[Picture, None, None]:
+    """Each page of a TIFF or a PDF, or else the one picture."""
+    with _explained():
+        for page in _pages(source):
+            grey = _upright(_grey(_checked(page), _factor(page, longest)), page)
+            yield Picture(grey, max(page.size) / max(grey.shape))
+
+
+def _pages(source: Source) -> Iterator[Image.Image]:
+    if isinstance(source, Image.Image):
+        first = source.tell()
+        yield from ImageSequence.Iterator(source) if source.format == "TIFF" else [source]
+        source.seek(first)
+        return
+    # Given a path, Pillow would map an uncompressed TIFF, and scramble a turned one.
+    with io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file:
+        if file.read(5) != b"%PDF-":
+            yield from _pages(Image.open(file, formats=FORMATS))
+            return
+        import pypdfium2  # slow to import
+
+        with PDF_LOCK, pypdfium2.PdfDocument(file) as document:
+            for page in document:
+                yield page.render(LONGEST_SIDE / max(page.get_size()), grayscale=True).to_pil()
+
+
+def _checked(picture: Image.Image) -> Image.Image:
+    if picture.width * picture.height > MAX_PIXELS:
+        raise Image.DecompressionBombError
+    return picture
 
 
 @contextmanager
-def _opened(source: Source) -> Iterator[Image.Image]:
+def _explained() -> Iterator[None]:
     try:
-        with ExitStack() as stack:
-            if not isinstance(source, Image.Image):
-                # Given a path, Pillow would map an uncompressed TIFF, and scramble a turned one.
-                file: IO[bytes] = (
-                    io.BytesIO(source) if isinstance(source, bytes) else source.open("rb")
-                )
-                source = stack.enter_context(Image.open(stack.enter_context(file), formats=FORMATS))
-            if source.width * source.height > MAX_PIXELS:
-                raise Image.DecompressionBombError
-            yield source
+        yield
     except Image.DecompressionBombError:
         raise PictureError(TOO_LARGE) from None
     except UnidentifiedImageError:
         raise PictureError(f"it is not a picture in one of {', '.join(FORMATS)}") from None
-    except Exception as error:  # each of Pillow's decoders has its own errors for a bad file
+    except Exception as error:  # each decoder has its own errors for a bad file
         raise PictureError(getattr(error, "strerror", None) or f"it is damaged ({error})") from None
 
 
 def _factor(picture: Image.Image, longest: int) -> int:
     return -(-max(picture.size) // longest)
-
-
-def _reduced_size(picture: Image.Image, longest: int) -> tuple[int, int]:
-    factor = _factor(picture, longest)
-    return picture.width // factor or 1, picture.height // factor or 1
 
 
 def _upright(pixels: NDArray[Any], loaded: Image.Image) -> NDArray[Any]:

@@ -1,1 +1,1 @@
-"""Reading a page: choosing its characters among the candidates, and putting them in order."""
+"""Reading pages: PP-OCR finds and reads text, and a model names digits. Start at `reader.py`."""

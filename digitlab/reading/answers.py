@@ -1,42 +1,70 @@
 """What reading a picture gives."""
 
-from dataclasses import dataclass, field
-from itertools import pairwise
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from digitlab.pictures.raster import Box
+from digitlab.pictures.raster import Box, Points
+
+SURE = 0.9  # the least confidence that counts as sure
 
 
 @dataclass(frozen=True)
 class Character:
     predicted: str
-    confidence: float  # the chance that it is right
-    sure: bool
-    box: Box  # left, top, right and bottom, in pixels of the upright picture
-    before: str = field(repr=False)  # what parts it from the last: a space, a newline, a point...
+    confidence: float  # the probability that it is right
+    box: Box  # in the pixels of the picture or page, as a viewer shows it
+    stands_alone: bool = field(repr=False)  # whether it could be cut out cleanly
     scores: dict[str, float] = field(repr=False)  # the network's outputs, by class
-    image: NDArray[np.uint8] = field(repr=False, compare=False)  # in the source's form...
-    input: NDArray[np.uint8] = field(repr=False, compare=False)  # ...and as the network saw it
+    image: NDArray[np.uint8] = field(repr=False, compare=False)  # in the source's form
+    input: NDArray[np.uint8] = field(repr=False, compare=False)  # as the network saw it
+
+    @property
+    def sure(self) -> bool:
+        return self.confidence >= SURE
+
+
+@dataclass(frozen=True)
+class Number:
+    predicted: str  # with its signs
+    confidence: float  # the probability that all of it is right, and that nothing is missing
+    box: Box
+    characters: list[Character] = field(repr=False)  # without the signs
+    page: int = 1
+    line: int = 1  # on its page
+
+    @property
+    def sure(self) -> bool:
+        return self.confidence >= SURE
+
+    def moved(self, matrix: Points) -> Self:
+        characters = [replace(c, box=c.box.moved(matrix)) for c in self.characters]
+        return replace(self, box=self.box.moved(matrix), characters=characters)
 
 
 @dataclass(frozen=True)
 class Prediction:
-    characters: list[Character]  # in reading order; none if nothing is written
+    numbers: list[Number]  # in reading order; none if nothing is written
 
     @property
     def predicted(self) -> str:
-        return "".join(each.before + each.predicted for each in self.characters)
+        """A space parts two numbers, and an empty line two pages."""
+        pages = []
+        for _, numbers in groupby(self.numbers, lambda number: number.page):
+            lines = groupby(numbers, lambda number: number.line)
+            pages.append("\n".join(" ".join(n.predicted for n in line) for _, line in lines))
+        return "\n\n".join(pages)
 
     @property
-    def lines(self) -> list[list[Character]]:
-        starts = [n for n, each in enumerate(self.characters) if n == 0 or "\n" in each.before]
-        return [self.characters[start:end] for start, end in pairwise([*starts, None])]
+    def characters(self) -> list[Character]:
+        return [character for number in self.numbers for character in number.characters]
 
     @property
     def sure(self) -> bool:
-        return bool(self.characters) and all(each.sure for each in self.characters)
+        return bool(self.numbers) and all(number.sure for number in self.numbers)
 
     @property
     def scores(self) -> dict[str, float]:

@@ -1,75 +1,112 @@
-"""Putting characters in reading order: runs of neighbours, lines of runs, and spaces."""
+"""Where the lines of text are on a page, and which way it lies."""
 
-from itertools import pairwise
-from statistics import median
+from typing import NamedTuple
 
+import cv2
 import numpy as np
 
-from digitlab.pictures.raster import Box
+from digitlab.pictures.raster import Box, Grey, Points, around, around_points
+from digitlab.reading.ocr import detect
 
-# All of these are shares of the characters' height.
-OVERLAP = 0.3  # neighbours share at least so much of it
-REACH = 2.5  # and stand no further apart
-SAME_LINE = 0.6  # how far apart the middles of two runs on one line may be
-NARROWEST = 0.5  # a 1 is given this much room
-SPACE, WIDER = 0.8, 0.6  # a space is this wide, and so much wider than the usual gap...
-SPACE_RATIO = 2  # ...and so many times as wide
-LEVEL = 3  # the weight of the guess that lines are level, against what the runs show
-
-Run = list[int]  # positions in a list of boxes, from left to right
+SIZES = 112, 340, 1000  # the detector sees a page with about the square of each, in pixels
+MOST_ENLARGED = 1.8  # a page gets a later size only if that enlarges it no more than this
+LONGEST = 2048  # pixels along a side, at any size
+MARGIN = 0.15  # around a picture, as a fraction of its shorter side
+TALLEST = 70  # pixels; a taller patch is part of something that a smaller size shows whole
+LEAST_PROBABILITY = 0.7  # of a patch, on average
+JOIN = 1.2  # boxes on one line are read together if they are at most so many heights apart
 
 
-def find_runs(boxes: list[Box]) -> list[Run]:
-    """Chain each character to its nearest neighbour on the left that has no other."""
-    runs: list[Run] = []
-    for number in sorted(range(len(boxes)), key=lambda n: boxes[n].left + boxes[n].right):
-        box = boxes[number]
-        options = [run for run in runs if _are_neighbours(boxes[run[-1]], box)]
+class Page(NamedTuple):
+    """A picture that was turned anticlockwise."""
+
+    grey: Grey
+    degrees: float
+    matrix: Points  # from the picture's pixels to these
+    lines: list[Box]  # as each size shows them, so they overlap
+
+
+def find_text(grey: Grey) -> list[list[Points]]:
+    """At each size, the four corners of each patch of text. No one size suits all writing."""
+    margin = round(MARGIN * min(grey.shape))
+    padded = np.pad(grey, margin, constant_values=_rim(grey))
+    found: list[list[Points]] = []
+    for size in SIZES:
+        scale = min(size / np.sqrt(padded.size), LONGEST / max(padded.shape))
+        if found and scale > MOST_ENLARGED:
+            break
+        text = detect(padded, scale)
+        zoom = np.divide(padded.shape, text.shape)[::-1]
+        patches = _patches(text, is_first=not found)
+        found.append([(corners + 0.5) * zoom - margin for corners in patches])
+    return found
+
+
+def _rim(grey: Grey) -> float:
+    return float(np.median(np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]])))
+
+
+def _patches(text: Grey, is_first: bool) -> list[Points]:
+    mask = text > 0.3
+    outlines, _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    patches = []
+    for outline in outlines:
+        centre, (width, height), angle = cv2.minAreaRect(outline)
+        x, y, across, down = cv2.boundingRect(outline)
+        core = Box(x, y, x + across, y + down).slices
+        fits = min(width, height) >= 3 and (is_first or min(width, height) <= TALLEST)
+        if fits and text[core][mask[core]].mean() > LEAST_PROBABILITY:
+            # The detector marks only a line's core. The writing reaches this much further.
+            growth = 1.5 * width * height / (width + height)
+            corners = cv2.boxPoints((centre, (width + growth, height + growth), angle))
+            patches.append(np.asarray(corners, np.float32))
+    return patches
+
+
+def slant(patches: list[Points]) -> float | None:
+    """The direction of the long patches, in degrees from -90 to 90, if there are any."""
+    angles = []
+    for corners in patches:
+        short, long = sorted(np.diff(corners[:3], axis=0) @ [1, 1j], key=abs)
+        if abs(long) > 1.7 * abs(short):
+            angles.append(long**2 / abs(long))  # doubling an angle makes opposite ones equal
+    return float(np.angle(sum(angles), deg=True) / 2) if angles else None
+
+
+def turn(grey: Grey, degrees: float, found: list[list[Points]]) -> Page:
+    matrix = cv2.getRotationMatrix2D((0, 0), degrees, 1).astype(np.float32)
+    frame = Box.of(grey).moved(matrix)
+    matrix[:, 2] -= frame.left, frame.top
+    paper = [_rim(grey)]
+    turned = cv2.warpAffine(grey, matrix, (frame.width, frame.height), borderValue=paper)
+
+    lines = []
+    for patches in found:
+        boxes = [around_points(corners, matrix) for corners in patches]
+        for row in in_rows(boxes, JOIN):
+            # The recogniser must also see any sign between two patches, or before the first.
+            line = around([boxes[number] for number in row])
+            left, top, right, bottom = line.grown(0.3 * line.height, 0)
+            line = Box(
+                max(left, 0), max(top, 0), min(right, frame.width), min(bottom, frame.height)
+            )
+            if min(line.width, line.height) >= 6:
+                lines.append(line)
+    return Page(np.asarray(turned, np.float32), degrees, matrix, lines)
+
+
+def in_rows(boxes: list[Box], reach: float) -> list[list[int]]:
+    """Chain each box to the nearest on its left, at most so many heights away. Top rows first."""
+    rows: list[list[int]] = []
+    for number in sorted(range(len(boxes)), key=lambda number: boxes[number].left):
+        box, options = boxes[number], []
+        for row in rows:
+            across, down = box.shared(boxes[row[-1]])
+            shorter, taller = sorted([box.height, boxes[row[-1]].height])
+            if down > max(shorter / 2, taller / 4) and -across < reach * taller:
+                options.append((-across - 4 * down, row))
         if options:
-            min(options, key=lambda run: _distance(boxes[run[-1]], box)).append(number)
+            min(options)[1].append(number)
         else:
-            runs.append([number])
-    return runs
-
-
-def _are_neighbours(left: Box, right: Box) -> bool:
-    shorter, taller = sorted([left.height, right.height])
-    shared = min(left.bottom, right.bottom) - max(left.top, right.top)
-    return shared >= OVERLAP * shorter and right.left - left.right <= REACH * taller
-
-
-def _distance(left: Box, right: Box) -> float:
-    return right.left - left.right + abs(left.top + left.bottom - right.top - right.bottom)
-
-
-def find_lines(boxes: list[Box]) -> list[Run]:
-    """From the top down. They may slant, if all do so alike."""
-    runs = find_runs(boxes)
-    if len(runs) < 2:
-        return runs
-    middles = np.array([(box.left + box.right, box.top + box.bottom) for box in boxes]) / 2
-    x, y = np.vstack([middles[run] - middles[run].mean(axis=0) for run in runs]).T
-    slope = x @ y / (x @ x + LEVEL * median(box.height for box in boxes) ** 2)
-    depths = middles @ [-slope, 1]
-
-    lines: list[Run] = []
-    for run in sorted(runs, key=lambda run: depths[run].mean()):
-        height = median(boxes[number].height for number in run)
-        if lines and depths[run].mean() - depths[lines[-1]].mean() < SAME_LINE * height:
-            lines[-1] += run
-        else:
-            lines.append(run)
-    return [sorted(line, key=lambda number: middles[number, 0]) for line in lines]
-
-
-def find_spaces(boxes: list[Box], lines: list[Run]) -> set[int]:
-    """The characters that a space comes before."""
-    gaps = {}
-    for line in lines:
-        height = median(boxes[number].height for number in line)
-        for a, b in pairwise(line):
-            room = sum(max(0, NARROWEST - boxes[number].width / height) for number in (a, b)) / 2
-            gaps[b] = (boxes[b].left - boxes[a].right) / height - room
-    usual = sorted(gaps.values())[(len(gaps) - 1) // 2] if gaps else 0
-    widest = REACH if usual > REACH else max(SPACE, usual + WIDER, SPACE_RATIO * usual)
-    return {number for number, gap in gaps.items() if gap > widest}
+            rows.append([number])
+    return sorted(rows, key=lambda row: np.mean([boxes[n].top + boxes[n].bottom for n in row]))

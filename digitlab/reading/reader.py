@@ -1,125 +1,136 @@
-"""Reading pictures with a model: it names each character that was found, and says how surely."""
+"""Reading a page: each possible line is read, and the best reading of each place is kept."""
 
-from collections.abc import Iterator, Sequence
-from functools import cached_property
-from itertools import islice
-from pathlib import Path
-from typing import NamedTuple
+from dataclasses import replace
+from functools import cache
 
+import cv2
 import numpy as np
-from numpy.typing import NDArray
 
-from digitlab.model.calibration import confidences
 from digitlab.model.file import Model
-from digitlab.network.layers import Matrix
 from digitlab.pictures.fitting import as_it_stands, fit
-from digitlab.pictures.opening import Picture
-from digitlab.pictures.raster import Box, around, bounds
-from digitlab.pictures.single import single_image
-from digitlab.reading.answers import Character, Prediction
-from digitlab.reading.finding import Writing, find_writing
-from digitlab.reading.judge import DIGITS, LETTER, NOTHING, judge, whole_view
-from digitlab.splits.shrinking import shrink
+from digitlab.pictures.ink import dark_on_light, is_empty_in_the_middle, lone_character
+from digitlab.pictures.opening import PictureError
+from digitlab.pictures.raster import Box, Grey, Points, around, resized, scaled
+from digitlab.reading.answers import Number
+from digitlab.reading.choosing import Reading, best_numbers, choose
+from digitlab.reading.layout import Page, find_text, in_rows, slant, turn
+from digitlab.reading.line import read_line
+from digitlab.reading.marks import CONTEXT, Mark, find_marks
+from digitlab.reading.naming import Namer
+from digitlab.reading.ocr import HEIGHT, LEAST_WIDTH
+from digitlab.support.form import MNIST_FORM
 
-SPECIMENS = Path(__file__).with_name("specimens.npz")  # a few digits, to try a model on
-SURE = 0.9  # the least confidence that is sure...
-AGREED = 0.7  # ...if the judge gives the same digit at least this probability
-# In another script, writing is one character unless it is wider than this, or has more parts.
-WIDEST, MOST_PARTS = 1.5, 4
-
-Image = NDArray[np.uint8]
-
-
-class Found(NamedTuple):
-    """A character that has yet to be named."""
-
-    image: Image
-    box: Box
-    belief: float = 1  # the chance that it is of the model's kind at all
-    digits: Matrix | None = None  # the judge's probability for each, if they are the classes
-    before: str = ""
+MOST_TEXT = 300_000  # pixels along all of a page's possible lines, which bounds its time
+CROP_HEIGHT = 100  # a picture that is no higher than this may be one line as it stands
+SAMPLE = 6  # so many lines tell which way up a page is
+UNDETECTED = 0.8  # the probability that a mark is writing, although the detector missed it
+MOST_PARTS = 4  # marks side by side, in one character of another script
 
 
 class Reader:
     """It changes nothing as it reads, so threads may share one."""
 
     def __init__(self, model: Model) -> None:
-        self.model = model
+        self.model, self.namer = model, Namer(model)
 
-    @cached_property
-    def knows_digits(self) -> bool:
-        """Whether the classes are the judge's digits. Other scripts have a class named 7 too."""
-        form, classes = self.model.form, self.model.classes
-        if not (form["handwriting"] and set(classes) <= set(DIGITS)):
-            return False
-        with np.load(SPECIMENS) as file:
-            known = [(name, ink) for name in classes for ink in file[name] / np.float32(255)]
-        _, scores = self._scores([fit(ink[bounds(ink > 0).slices], form) for _, ink in known])
-        answers = np.array(classes)[scores.argmax(axis=1)]
-        return bool(np.mean(answers == [name for name, _ in known]) > 0.5)
+    def read(self, grey: Grey) -> list[Number]:
+        """A page's numbers in reading order, with their boxes in its pixels."""
+        image = as_it_stands(grey, self.model.form)
+        if image is not None:
+            [character] = self.namer.ask([image], [Box.of(grey)])
+            return [Number(character.predicted, character.confidence, character.box, [character])]
 
-    def read(self, pictures: Sequence[Picture]) -> list[Prediction]:
-        found = list(self._find(pictures))
-        named = self._named([each for some in found for each in some])
-        return [Prediction(list(islice(named, len(some)))) for some in found]
+        grey = dark_on_light(grey)
+        page, readings, is_upright = self._read_upright(grey, find_text(grey))
+        if len(page.grey) <= CROP_HEIGHT:
+            readings.append(self._read_line(page, Box.of(page.grey)))
+        numbers = best_numbers(readings)
+        if abs(page.degrees) < 45:
+            numbers = self._with_lone_character(grey, page, readings, numbers)
+        if len(numbers) <= 2 and is_empty_in_the_middle(page.grey):
+            numbers = [number for number in numbers if not _is_frame(number, page)]
 
-    def _find(self, pictures: Sequence[Picture]) -> Iterator[list[Found]]:
-        pairs = [(picture, as_it_stands(picture.grey, self.model.form)) for picture in pictures]
-        ready = [image for _, image in pairs if image is not None and self.knows_digits]
-        verdicts = iter(judge([whole_view(image) for image in ready]))
-        pages = [picture.grey for picture, image in pairs if image is None]
-        writings = iter(find_writing(pages, cutting=self.knows_digits))
-        for picture, image in pairs:
-            if image is None:
-                found = list(self._fitted(next(writings), picture))
-                yield found if self.knows_digits else self._in_another_script(found, picture)
-            elif self.knows_digits:
-                yield [self._judged(image, _frame(picture), next(verdicts))]
-            else:
-                yield [Found(image, _frame(picture))]
+        back = np.asarray(cv2.invertAffineTransform(page.matrix), np.float32)
+        rows = in_rows([number.box for number in numbers], reach=np.inf)
+        return [
+            replace(number.moved(back), line=line, confidence=is_upright * number.confidence)
+            for line, row in enumerate(rows, start=1)
+            for number in (numbers[position] for position in row)
+        ]
 
-    def _fitted(self, writing: Writing, picture: Picture) -> Iterator[Found]:
-        factor, ends = picture.reduction / writing.page.scale, _frame(picture)[2:] * 2
-        trust, partings = writing.trust, writing.partings
-        if any(len(name) > 1 for name in self.model.classes):  # which must not run together
-            partings = partings[:1] + [p._replace(text=p.text or " ") for p in partings[1:]]
-        for ((box, ink), kinds), parting in zip(writing.characters, partings, strict=True):
-            box = Box(*(min(round(factor * x), end) for x, end in zip(box, ends, strict=True)))
-            found = self._judged(fit(ink, self.model.form), box, kinds)
-            yield found._replace(belief=trust * parting.belief * found.belief, before=parting.text)
+    def _read_upright(
+        self, grey: Grey, found: list[list[Points]]
+    ) -> tuple[Page, list[Reading], float]:
+        """The page as it reads best, its lines' readings, and how surely it is upright."""
+        angle = slant([patch for patches in found for patch in patches])
+        usual = angle if angle and 3 < abs(angle) < 45 else 0
+        pages = {usual: turn(grey, usual, found)}
+        read = cache(lambda degrees, box: self._read_line(pages[degrees], box))
 
-    def _judged(self, image: Image, box: Box, kinds: Matrix) -> Found:
-        if self.knows_digits:
-            return Found(image, box, min(float(kinds[:LETTER].sum()), 1), kinds[:LETTER])
-        return Found(image, box, 1 - float(kinds[NOTHING]))
+        def sample(degrees: float) -> list[Reading]:
+            longest = sorted(pages[degrees].lines, key=lambda box: box.height / box.width)
+            return choose([read(degrees, box) for box in longest[:SAMPLE]])
 
-    def _in_another_script(self, found: list[Found], picture: Picture) -> list[Found]:
-        """The judge may take such a character for several, or for none. So a lone one is found
-        just as those of the model's source were."""
-        box = around([each.box for each in found] or [_frame(picture)])
-        if len(found) > MOST_PARTS or (len(found) > 1 and box.width > WIDEST * box.height):
-            return found
-        image = single_image(picture.grey, self.model.form)
-        belief = max((each.belief for each in found), default=0)
-        return [Found(image, box, belief)] if image.any() else []
+        merit = sum(reading.merit for reading in sample(usual))
+        count = sum(len(number.characters) for each in sample(usual) for number in each.numbers)
+        merits = {usual: 1.3 * max(merit, 0) + 0.7}  # the usual way up gets a head start
+        if angle is not None and self.namer.knows_digits and merit <= 0.4 * max(count, 2):
+            for degrees in [angle, angle + 180] if abs(angle) > 45 else [usual + 180]:
+                pages[degrees] = turn(grey, degrees, found)
+                merits[degrees] = sum(reading.merit for reading in sample(degrees))
+        best = max(merits, key=lambda degrees: merits[degrees])
+        odds = sum(np.exp(3 * (merit - merits[best])) for merit in merits.values())
 
-    def _scores(self, images: list[Image]) -> tuple[Image, Matrix]:
-        form, network = self.model.form, self.model.network
-        stack = np.array(images, np.uint8).reshape(-1, form["height"], form["width"])
-        inputs = shrink(stack, network.size, self.model.threshold)
-        return inputs, network.scores(inputs)
+        lines = pages[best].lines
+        if sum(max(LEAST_WIDTH, HEIGHT * box.width / box.height) for box in lines) > MOST_TEXT:
+            raise PictureError("it holds more text than the limit for one page. Cut it in two")
+        return pages[best], [read(best, box) for box in lines], 1 if best == usual else 1 / odds
 
-    def _named(self, found: list[Found]) -> Iterator[Character]:
-        inputs, scores = self._scores([each.image for each in found])
-        chances, classes = confidences(scores, self.model.temperature).tolist(), self.model.classes
-        for each, seen, row, chance in zip(found, inputs, scores, chances, strict=True):
-            name, confidence = classes[row.argmax()], each.belief * chance
-            agreed = each.digits is None or bool(each.digits[DIGITS.index(name)] >= AGREED)
-            named = dict(zip(classes, row.tolist(), strict=True))
-            sure = agreed and confidence >= SURE
-            yield Character(name, confidence, sure, each.box, each.before, named, each.image, seen)
+    def _read_line(self, page: Page, box: Box) -> Reading:
+        area = box.grown(0, box.height * CONTEXT / HEIGHT)
+        middle = (area.left + area.right - 1) / 2, (area.top + area.bottom - 1) / 2
+        crop = cv2.getRectSubPix(page.grey, (area.width, area.height), middle)
+        zoom = area.height / (HEIGHT + 2 * CONTEXT)
+        line, marks = find_marks(scaled(np.asarray(crop, np.float32), 1 / zoom))
+        numbers, merit = read_line(line, marks, self.namer)
+        back = np.array([[zoom, 0, area.left], [0, zoom, area.top]], np.float32)
+        numbers = [number.moved(back) for number in numbers]
+        return Reading(numbers, merit, around([number.box for number in numbers] or [box]))
+
+    def _with_lone_character(
+        self, grey: Grey, page: Page, readings: list[Reading], numbers: list[Number]
+    ) -> list[Number]:
+        """The detector misses a huge or hairline digit, so one is also cut out as `add` does."""
+        ink, box = lone_character(grey)
+        if not 0 < box.width < 1.5 * box.height:
+            return numbers
+        line = 255 - resized(fit(ink, MNIST_FORM).astype(np.float32), HEIGHT, HEIGHT)
+        found, merit = read_line(line, [Mark(Box.of(line), ink)], self.namer)
+        if not found or found[0].predicted not in self.model.classes:
+            return numbers
+        box, trust = box.moved(page.matrix), 1.0
+        if self.namer.knows_digits and not any(box.overlaps(line) for line in page.lines):
+            trust = UNDETECTED
+        if found[0].predicted == "0" and any(_is_circled(number, box) for number in numbers):
+            return numbers
+        character = replace(found[0].characters[0], box=box, confidence=trust * found[0].confidence)
+        lone = [Number(character.predicted, character.confidence, box, [character])]
+
+        # A user's model must get a lone character just as it got those that it was trained on.
+        if not self.namer.is_shipped and all(number.box.overlaps(box) for number in numbers):
+            letters = sum(len(number.predicted) for number in numbers)
+            parts = sum(len(number.characters) for number in numbers)
+            if letters <= 1 or (parts <= MOST_PARTS and not self.namer.knows_digits):
+                return lone
+        return best_numbers([*readings, Reading(lone, trust * max(merit, 0.01), box)])
 
 
-def _frame(picture: Picture) -> Box:
-    height, width = (round(side * picture.reduction) for side in picture.grey.shape)
-    return Box(0, 0, width, height)
+def _is_circled(number: Number, circle: Box) -> bool:
+    inside = circle.grown(-0.1 * circle.width, -0.1 * circle.height)
+    return inside.holds(number.box) and number.confidence > 0.5
+
+
+def _is_frame(number: Number, page: Page) -> bool:
+    """The sides of an empty box, at the edge of its picture, look like a 1 or like nothing much."""
+    is_at_edge = not Box.of(page.grey).grown(-2, -2).holds(number.box)
+    return is_at_edge and (set(number.predicted) == {"1"} or number.confidence < 0.5)

@@ -1,63 +1,74 @@
-"""Drawing boxes and answers on users' pictures."""
+"""Showing what was read in users' pictures."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from math import ceil, sqrt
 from pathlib import Path
 
+import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 
-from digitlab.pictures.opening import open_in_colour
-from digitlab.reading.answers import Prediction
-from digitlab.report.sheets import GAP, LINE, Card, font, name_of
+from digitlab.pictures.opening import open_pages
+from digitlab.reading.answers import Number, Prediction
+from digitlab.report.sheets import GAP, LINE, Card, font
 
-LARGEST, SMALLEST = 2048, 280  # a lone picture's longer side is brought within these
-TILE, MOST_TILES = 280, 200
+LARGEST, SMALLEST = 2048, 200  # a page's longer side is brought within these
+MOST_PAGES = 200
 SURE, UNSURE = "#00703c", "#d4351c"
 
 
-def draw_answers(
-    path: Path, answers: Sequence[tuple[Path, Prediction]], classes: list[str]
-) -> None:
-    """One picture at its own size, or a contact sheet of several."""
-    longest = LARGEST if len(answers) == 1 else max(TILE, LARGEST // ceil(sqrt(len(answers) or 1)))
-    tiles = [_annotated(file, answer, classes, longest) for file, answer in answers[:MOST_TILES]]
-    if len(tiles) == 1:
-        tiles[0].save(path, "PNG", compress_level=1)
-        return
-    width = GAP + max([TILE, *(tile.width for tile in tiles)])
-    columns = max(1, min(len(tiles), (LARGEST + 8 * GAP) // width))
-    rows = [range(n, min(n + columns, len(tiles))) for n in range(0, len(tiles), columns)]
-    heights = [LINE + GAP + max(tiles[n].height for n in row) for row in rows]
+def draw_answers(path: Path, answers: Sequence[tuple[Path, Prediction]]) -> None:
+    """A contact sheet of the pages. Beside each, its answers stand where their writing does."""
+    count = sum(max([1, *(number.page for number in answer.numbers)]) for _, answer in answers)
+    longest = max(SMALLEST, LARGEST // ceil(sqrt(count or 1)))
+    tiles = list(islice(_tiles(answers, longest), MOST_PAGES))
+    width = GAP + max([SMALLEST, *(tile.width for _, tile in tiles)])
+    columns = max(1, min(len(tiles), LARGEST // width))
+    rows = [tiles[start : start + columns] for start in range(0, len(tiles), columns)]
+    heights = [LINE + GAP + max(tile.height for _, tile in row) for row in rows]
     sheet = Image.new("RGB", (GAP + columns * width, 2 * GAP + LINE + sum(heights)), "#e8e8e8")
     draw, top = ImageDraw.Draw(sheet), 2 * GAP + LINE
-    draw.text((GAP, GAP), f"{len(tiles)} of {len(answers):,} pictures", "black", font(11))
+    title = f"The first {MOST_PAGES} pages" if len(tiles) == MOST_PAGES else "Red is not sure."
+    draw.text((GAP, GAP), title, "black", font(11))
     for row, height in zip(rows, heights, strict=True):
-        for column, number in enumerate(row):
-            draw.text((GAP + column * width, top), answers[number][0].name[-40:], "black", font(11))
-            sheet.paste(tiles[number], (GAP + column * width, top + LINE))
+        for column, (name, tile) in enumerate(row):
+            draw.text((GAP + column * width, top), name[-50:], "black", font(11))
+            sheet.paste(tile, (GAP + column * width, top + LINE))
         top += height
     sheet.save(path, "PNG", compress_level=1)
 
 
-def _annotated(file: Path, answer: Prediction, classes: list[str], longest: int) -> Image.Image:
-    """Under a lone character, also its image and what the network saw of that."""
-    picture, reduction = open_in_colour(file, longest)
-    if (zoom := SMALLEST / max(picture.size)) > 1:
-        picture, reduction = ImageOps.scale(picture, zoom), reduction / zoom
-    draw = ImageDraw.Draw(picture)
-    for character in answer.characters:
-        left, top, right, bottom = (side / reduction for side in character.box)
-        colour, size = SURE if character.sure else UNSURE, min(max((bottom - top) / 3, 14), 48)
-        draw.rectangle((left, top, right, bottom), outline=colour, width=round(size / 14))
-        name = character.before.strip() + name_of(classes, classes.index(character.predicted))
-        label = (left + 2, max(top - 1.25 * size, 0)), name if character.sure else f"{name}?"
-        x1, y1, x2, y2 = draw.textbbox(*label, font(round(size)))
-        draw.rectangle((x1 - 2, y1 - 2, x2 + 2, y2 + 2), colour)
-        draw.text(*label, "white", font(round(size)))
-    if len(answer.characters) == 1:
-        inset = Card([answer.characters[0].image, answer.characters[0].input], "").picture()
-        picture = ImageOps.expand(
-            picture, (0, 0, max(0, inset.width - picture.width), inset.height + 2), "white"
+def _tiles(
+    answers: Sequence[tuple[Path, Prediction]], longest: int
+) -> Iterator[tuple[str, Image.Image]]:
+    for file, answer in answers:
+        for page, (grey, reduction) in enumerate(open_pages(file, longest), start=1):
+            zoom = max(1, SMALLEST / max(grey.shape))
+            picture = ImageOps.scale(Image.fromarray(grey.astype(np.uint8)), zoom).convert("RGB")
+            numbers = [number for number in answer.numbers if number.page == page]
+            name = file.name if page == 1 else f"{file.name}, page {page}"
+            yield name, _tile(picture, numbers, zoom / reduction)
+
+
+def _tile(picture: Image.Image, numbers: list[Number], scale: float) -> Image.Image:
+    """Under a lone character, it also shows its image and what the network saw of that."""
+    answers = Image.new("RGB", picture.size, "white")
+    for number in numbers:
+        left, top, right, bottom = (side * scale for side in number.box)
+        colour = SURE if number.sure else UNSURE
+        ImageDraw.Draw(picture).rectangle(
+            (left - 3, top - 3, right + 3, bottom + 3), None, colour, 2
         )
-        picture.paste(inset, (0, picture.height - inset.height))
-    return picture
+        size = max(11, min(bottom - top, 1.5 * (right - left) / len(number.predicted), 96))
+        middle = (left + right) / 2, (top + bottom) / 2
+        ImageDraw.Draw(answers).text(middle, number.predicted, colour, font(round(size)), "mm")
+
+    characters = [character for number in numbers for character in number.characters]
+    cards = [Card([c.image, c.input], "").picture() for c in characters if len(characters) == 1]
+    height = picture.height + sum(card.height + 2 for card in cards)
+    tile = Image.new("RGB", (2 * picture.width + 2, height), "#e8e8e8")
+    tile.paste(picture)
+    tile.paste(answers, (picture.width + 2, 0))
+    for card in cards:
+        tile.paste(card, (0, picture.height + 2))
+    return tile

@@ -41,7 +41,8 @@ def decode(source: Path) -> Dataset:
     if pictures:
         from digitlab.sources.from_pictures import load_pictures  # slow to import
 
-        images, thumbnails, ids, form = load_pictures(pictures, about.handwriting, notes)
+        names = [classes[label] for label in labels]
+        images, thumbnails, ids, form = load_pictures(pictures, names, about.handwriting, notes)
         images = images.swapaxes(1, 2) if about.transposed else images
     else:
         images, form = _from_arrays(parts, about, notes)

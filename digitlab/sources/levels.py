@@ -21,16 +21,18 @@ def find_levels(training: list[Part], about: About, notes: list[str]) -> Levels:
     transposed = emnist if about.transposed is None else about.transposed
     levels = Levels(low=float(low), high=float(high), dark=False, transposed=transposed)
 
-    images = training[0].images
-    sample = apply_levels(images[:: max(1, len(images) // SAMPLE)], levels)
-    rim = np.concatenate([sample[:, [0, -1]], sample[:, :, [0, -1]].swapaxes(1, 2)], axis=2)
-    paper_is_bright = np.median(sample) > 127 and rim.mean() > sample.mean()
-    levels["dark"] = about.ink == "dark" if about.ink else bool(paper_is_bright)
+    sample = apply_levels(training[0].images[:: max(1, len(training[0].images) // SAMPLE)], levels)
+    levels["dark"] = about.ink == "dark" if about.ink else paper_is_bright(sample)
     notes.append(
         f"Pixels run from {low:g} to {high:g}, and ink is {'dark' if levels['dark'] else 'bright'}."
         + (" The images are transposed." if transposed else "")
     )
     return levels
+
+
+def paper_is_bright(images: NDArray[np.uint8]) -> bool:
+    rim = np.concatenate([images[:, [0, -1]], images[:, :, [0, -1]].swapaxes(1, 2)], axis=2)
+    return bool(np.median(images) > 127 and rim.mean() > images.mean())
 
 
 def scaled(part: Part, levels: Levels, about: About) -> NDArray[np.uint8]:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from digitlab.sources.archive import files_of
 from digitlab.sources.array_labels import holds_images, unpack
 from digitlab.sources.formats import read
-from digitlab.sources.levels import scaled
+from digitlab.sources.levels import SAMPLE, paper_is_bright, scaled
 from digitlab.sources.parts import Part
 from digitlab.sources.source import About
 from digitlab.support.errors import DigitlabError, listed
@@ -31,4 +31,13 @@ def read_rows(path: Path, form: Form) -> NDArray[np.uint8]:
     if list(images.shape[1:]) != shape:
         sizes = (" x ".join(map(str, each)) for each in (images.shape[1:], shape))
         raise DigitlabError("{} has images of {}, and the model's are {}.".format(path, *sizes))
-    return scaled(Part(None, str(path), images, np.array([]), table.lines), levels, About())
+    images = scaled(Part(None, str(path), images, np.array([]), table.lines), levels, About())
+    if not paper_is_bright(images[:SAMPLE]):
+        return images
+    if form["handwriting"]:
+        return 255 - images
+    if "levels" in form:
+        raise DigitlabError(
+            f"the images of {path} are negatives of those in the model's source. Save them alike."
+        )
+    return images

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 FORMULA_STARTS = ("=", "+", "-", "@", "'")
 CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]")
+PLAIN_NUMBER = re.compile(r"(0|[1-9]\d{0,7})(\.\d{0,5}[1-9])?")
 CHUNK = 50_000
 
 
@@ -18,6 +19,13 @@ def as_text(texts: Iterable[str]) -> NDArray[Any]:
     """Spell out control characters, and put an apostrophe before what could run as a formula."""
     lines = (CONTROL.sub(lambda found: repr(found[0])[1:-1], text) for text in texts)
     return np.array([f"'{x}" if x.startswith(FORMULA_STARTS) else x for x in lines], object)
+
+
+def answer_as_text(answer: str) -> str:
+    """The same, and an apostrophe before what a spreadsheet would retype, such as 007 or 3-4."""
+    text = str(as_text([answer])[0])
+    is_safe = PLAIN_NUMBER.fullmatch(text) or not re.search(r"\d", text) or text.startswith("'")
+    return text if is_safe else f"'{text}"
 
 
 def write_csv(path: Path, columns: Mapping[str, Any]) -> None:

@@ -23,7 +23,7 @@ _inherited: list[Callable[[list[Any]], Iterable[Any]]] = []  # in a worker, what
 
 
 def in_chunks(
-    work: Callable[[list[T]], Iterable[R]], items: Iterable[T], count: int, forking: bool = True
+    work: Callable[[list[T]], Iterable[R]], items: Iterable[T], count: int
 ) -> Iterator[R]:
     """`work` gives a result for each item of a list. Only a few lists are in memory at a time.
 
@@ -33,7 +33,7 @@ def in_chunks(
     workers, items = min(usable_cores(), MOST_WORKERS, count), iter(items)
     size = min(CHUNK, -(-count // max(workers, 1)))
     chunks = iter(lambda: list(islice(items, size)), [])
-    if not (forking and workers > 1 and sys.platform == "linux" and threading.active_count() == 1):
+    if not (workers > 1 and sys.platform == "linux" and threading.active_count() == 1):
         for chunk in chunks:
             yield from work(chunk)
         return

@@ -1,9 +1,10 @@
-"""Guessing whether a source's pictures are handwriting, or of other things."""
+"""Guessing whether a source's pictures are handwriting, and whether of single characters."""
 
+import cv2
 import numpy as np
 
-from digitlab.pictures.pen import find_pens
-from digitlab.pictures.raster import Grey, closed, quantiles, resized
+from digitlab.pictures.ink import THRESHOLD, dark_on_light, lone_character
+from digitlab.pictures.raster import Grey, morphed, resized
 from digitlab.support.form import pen_width
 
 THIN_PEN, MOST_INK = 0.1, 0.28  # shares of a picture's length, and of its area
@@ -14,19 +15,22 @@ ON_PAPER, THIN = 0.5, 0.6  # shares of the pictures; either is enough
 
 
 def is_handwriting(pictures: list[Grey]) -> bool:
-    upright = (_dark_on_light(grey) for grey in pictures if np.ptp(grey))
+    upright = (dark_on_light(grey) for grey in pictures if np.ptp(grey))
     votes = [(_is_marks_on_paper(grey), _has_thin_strokes(grey)) for grey in upright]
     on_paper, thin = np.mean(votes or [(True, True)], axis=0)
     return bool(on_paper >= ON_PAPER or thin >= THIN)
 
 
-def _dark_on_light(grey: Grey) -> Grey:
-    return grey.max() + grey.min() - grey if find_pens(grey)[0].light else grey
+def characters_in(grey: Grey) -> int:
+    """How many marks stand side by side in the middle of a picture."""
+    ink, _ = lone_character(dark_on_light(grey))
+    inked = (ink > THRESHOLD).any(axis=0)
+    return int(np.sum(np.diff(inked, prepend=False) & inked))
 
 
 def _is_marks_on_paper(grey: Grey) -> bool:
     """Other things are busy, and also hold large, sharp shapes."""
-    paper = closed(grey, *[max(grey.shape) // 4] * 2)
+    paper = morphed(grey, cv2.MORPH_CLOSE, max(grey.shape) // 4, max(grey.shape) // 4)
     marks = paper - grey - np.median(paper - grey)
     coarse = resized(paper, COARSE, COARSE)
     sharpest = max(np.abs(np.diff(coarse, axis=axis)).max() for axis in (0, 1))
@@ -35,5 +39,5 @@ def _is_marks_on_paper(grey: Grey) -> bool:
 
 def _has_thin_strokes(grey: Grey) -> bool:
     """Whether the darker tones form thin lines, as writing does even in a crop or on a pattern."""
-    ink = grey < (grey.min() + quantiles(grey, 0.8)[0]) / 2
+    ink = grey < (grey.min() + np.quantile(grey, 0.8)) / 2
     return bool(pen_width(ink) < THIN_PEN * max(grey.shape) and ink.mean() < MOST_INK)

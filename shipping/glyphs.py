@@ -1,8 +1,7 @@
-"""Single characters to put on a page: from MNIST, from pen strokes and from fonts."""
+"""Single digits: from MNIST, from pen strokes and from fonts."""
 
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -12,21 +11,11 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 from scipy.interpolate import CubicSpline
 
-from digitlab.pictures.raster import Grey, Mask, bounds, padded, scaled
-from digitlab.reading.judge import DIGITS, LETTER, NOTHING
-from digitlab.synthetic.styles import MARKS, STYLES
+from digitlab.pictures.raster import Grey, Mask, bounds, scaled
+from shipping.styles import STYLES
 
 HEIGHT, CANVAS = 60, 112  # of a glyph and of its drawing, in pixels
 FONTS = "DejaVuS*[!y].ttf", "STIXGeneral*.ttf", "cm[brst][!y]*.ttf"  # those that Matplotlib ships
-# None of these could be taken for a digit.
-LETTERS = "AAABCEEFFHHKKLMMNNPRRTUVVWWXXYYaacdeefhhkkmmnnprrtuvvwwxxy#%&+?*<$"
-TURNED, MIRRORED = (2, 3, 4, 5, 7, 9), (3, 7, 9)  # digits that look like letters when they are
-
-
-class Glyph(NamedTuple):
-    ink: Grey  # closely cropped, and about HEIGHT high unless it is punctuation
-    kind: int  # a position in the judge's KINDS
-    drop: float = 0  # how far its middle lies below the line's, as a share of HEIGHT
 
 
 class Writer:
@@ -35,46 +24,28 @@ class Writer:
     def __init__(self, images: NDArray[np.uint8], labels: NDArray[np.int64], rng: Generator):
         self.images, self.labels, self.rng = images, labels, rng
         self.hand = rng.choice(
-            ["as it is", "redrawn", "styled", "print"], p=[0.36, 0.17, 0.31, 0.16]
+            ["as it is", "redrawn", "styled", "print"], p=[0.25, 0.17, 0.48, 0.1]
         )
         self.pen = float(np.exp(rng.uniform(np.log(1.8), np.log(10))))
         self.slant = rng.normal(0.15, 0.22) if self.hand == "styled" else rng.normal(0, 0.1)
         self.width = float(np.exp(rng.normal(0, 0.1 if self.hand == "print" else 0.15)))
         self.font = _fonts()[rng.integers(len(_fonts()))], int(rng.integers(3))  # and its weight
 
-    def digit(self) -> Glyph:
-        kind = int(self.labels[number := self.rng.integers(len(self.labels))])
+    def digit(self) -> tuple[Grey, int]:
+        """Closely cropped ink, about HEIGHT high, and its label."""
+        number = self.rng.integers(len(self.labels))
+        label = int(self.labels[number])
         if self.hand == "print":
-            drawing = _typeset(DIGITS[kind], *self.font)
+            drawing = _typeset(str(label), *self.font)
         elif self.hand == "styled":
-            drawing = self._stroked(self.rng.choice(STYLES[DIGITS[kind]]))
+            drawing = self._stroked(self.rng.choice(STYLES[str(label)]))
         else:
             drawing = _enlarged(self.images[number])
-        return Glyph(self._written(drawing), kind)
+        return self._written(drawing), label
 
-    def letter(self) -> Glyph:
-        rng, choice = self.rng, self.rng.random()
-        if self.hand == "print" or choice < 0.7:
-            drawing = _typeset(rng.choice(list(LETTERS)), *self.font)
-            return Glyph(self._written(drawing, redraw=rng.random() < 0.7), LETTER)
-        if choice < 0.8:  # a wide scribble
-            points = zip(np.sort(rng.integers(10, size=8)), rng.integers(10, size=8), strict=True)
-            drawing = self._stroked(" ".join(f"{x}{y}" for x, y in points), rng.uniform(0.9, 1.3))
-            return Glyph(self._written(drawing), LETTER)
-        mirrored, numbers = choice < 0.85, rng.integers(len(self.labels), size=100)
-        number = next(n for n in numbers if self.labels[n] in (MIRRORED if mirrored else TURNED))
-        image = self.images[number]
-        image = image[:, ::-1] if mirrored else np.rot90(image, rng.choice([1, 3]))
-        return Glyph(self._written(_enlarged(image)), LETTER)
-
-    def mark(self) -> Glyph:
-        ink = _redrawn(self._stroked(self.rng.choice(MARKS)), max(self.pen, 4))
-        box = bounds(ink > 0.1)
-        return Glyph(ink[box.slices], NOTHING, (box.top + box.bottom - CANVAS) / 2 / HEIGHT)
-
-    def _stroked(self, style: str, width: float = 0) -> Grey:
+    def _stroked(self, style: str) -> Grey:
         drawing = np.zeros((CANVAS, CANVAS), np.uint8)
-        size = HEIGHT * np.array([width or self.rng.uniform(0.45, 0.85), 1])
+        size = HEIGHT * np.array([self.rng.uniform(0.45, 0.85), 1])
         shaken = np.moveaxis(np.indices((10, 10)), 0, -1) + self.rng.normal(0, 0.38, (10, 10, 2))
         for stroke in style.split("|"):
             points = np.array([shaken[divmod(int(point), 10)] for point in stroke.split()])
@@ -84,7 +55,7 @@ class Writer:
             cv2.polylines(drawing, [pixels], False, 255, 3, cv2.LINE_AA)
         return np.asarray(drawing / 255, np.float32)
 
-    def _written(self, drawing: Grey, redraw: bool = False) -> Grey:
+    def _written(self, drawing: Grey) -> Grey:
         """Slant and bend a drawing, and go over it with this writer's pen."""
         rng, printed = self.rng, self.hand == "print"
         y, x = np.indices(drawing.shape, np.float32) - CANVAS / 2
@@ -95,7 +66,7 @@ class Writer:
         ink = np.asarray(
             cv2.remap(drawing, places.astype(np.float32), None, cv2.INTER_LINEAR), np.float32
         )
-        if not printed and (redraw or self.hand != "as it is"):
+        if not printed and self.hand != "as it is":
             ink = _redrawn(ink, self.pen)
         return np.asarray(ink[bounds(ink > 0.3 * ink.max()).slices] / ink.max(), np.float32)
 
@@ -103,7 +74,7 @@ class Writer:
 def _enlarged(image: NDArray[np.uint8]) -> Grey:
     large = cv2.resize(image / np.float32(255), None, fx=3, fy=3, interpolation=cv2.INTER_CUBIC)
     margin = (CANVAS - len(large)) // 2
-    return padded(large.clip(0, 1), margin, margin)
+    return np.asarray(np.pad(large.clip(0, 1), margin), np.float32)
 
 
 def _redrawn(ink: Grey, pen: float) -> Grey:
@@ -116,7 +87,8 @@ def centre_line(mask: Mask) -> Mask:
     """Guo and Hall's thinning: peel pixels off two sides in turn, until a line is left."""
     neighbours = np.array([[8, 4, 2], [16, 0, 1], [32, 64, 128]], np.float32)
     line, before = mask.astype(np.uint8), -1
-    while before != (before := cv2.countNonZero(line)):
+    while before != cv2.countNonZero(line):
+        before = cv2.countNonZero(line)
         for stays in _thinning_tables():
             rings = cv2.filter2D(line, -1, neighbours, borderType=cv2.BORDER_CONSTANT)
             line &= np.asarray(cv2.LUT(rings, stays), np.uint8)

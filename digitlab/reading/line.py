@@ -1,0 +1,133 @@
+"""Reading the numbers on one line of text, from its marks and the tokens that the OCR saw."""
+
+from dataclasses import replace
+from itertools import groupby, pairwise
+from math import log, prod
+from statistics import median, median_low
+
+import numpy as np
+
+from digitlab.pictures.raster import Grey, around
+from digitlab.reading.answers import Number
+from digitlab.reading.marks import Mark, pair
+from digitlab.reading.naming import Namer
+from digitlab.reading.ocr import DIGITS, HEIGHT, OTHER, Token, recognise, text_probability
+
+OPERATORS = "+-x÷=/"
+UNREAD_INK = 0.7  # the probability that a number is whole although some ink in it was not read
+# These are in heights of the line's characters.
+SPACE = 0.8  # the least gap that parts two numbers
+WIDEST_GAP = 2.5  # no number is written with wider gaps
+SLASH = 1.17  # a 1 is never this much taller than all of its number
+WIDEST_BOX = 2  # ruled lines that are closer than this are the boxes of one number
+
+
+def read_line(line: Grey, marks: list[Mark], namer: Namer) -> tuple[list[Number], float]:
+    """The numbers, and the line's merit: legible characters add to it, and others take away."""
+    if namer.knows_digits:
+        probabilities, tokens = recognise(line)
+        marks = pair(marks, tokens)
+    else:
+        marks = [
+            replace(mark, token=Token()) if mark.box.height > HEIGHT / 4 else mark for mark in marks
+        ]
+    if not any(mark.token for mark in marks):
+        return [], 0
+    height = float(np.quantile([mark.box.height for mark in marks if mark.token], 0.7))
+    ruled = [mark for mark in marks if _is_ruled_line(mark, marks)]
+    unread = [mark for mark in marks if not mark.token and mark not in ruled]
+    read = [mark for mark in marks if mark.token and mark not in ruled]
+    words = _words(read)
+
+    numbers = []
+    merit = sum(
+        mark.token.probability - 0.5
+        for mark in read
+        if mark.token and (mark in words or (mark.text in OPERATORS and mark.stands_alone))
+    )
+    merit -= 0.3 * sum(mark.box.height > 0.6 * height for mark in unread)
+    for group in _split(read, [mark.box.left for mark in ruled], height, bool(words)):
+        while len(group) > 1 and group[-1].text in ".,:-=":  # punctuation, or the end of an amount
+            group.pop()
+        as_read = [mark for mark in group if mark not in words]
+        kept = [_corrected(as_read, n, len(read) == 1) for n in range(len(as_read))]
+        characters = namer.name([mark for mark in kept if mark.text in DIGITS + OTHER])
+        if not characters:
+            continue
+        box, whole = around([mark.box for mark in kept]), 1.0
+        if namer.knows_digits:
+            whole = text_probability(probabilities, tokens, [m.token for m in group if m.token])
+        # A word that touches a number may be more digits, and a slash that was read as 1 a 1.
+        if len(kept) < len(group) or any(m.text == "/" and m not in as_read for m in kept):
+            whole *= 0.5
+        near = box.grown(height / 2, 0)
+        if any(near.shared(m.box)[0] > 0 and m.ink.sum() > 0.03 * height**2 for m in unread):
+            whole *= UNREAD_INK
+
+        names = iter(character.predicted for character in characters)
+        parting = " " if max(map(len, namer.model.classes)) > 1 else ""
+        text = parting.join(next(names) if m.text in DIGITS + OTHER else m.text for m in kept)
+        confidence = whole * prod(character.confidence for character in characters)
+        numbers.append(Number(text, confidence, box, characters))
+        merit += sum(each.confidence - 0.5 for each in characters) + log(max(whole, 0.2)) / 2
+    return numbers, merit
+
+
+def _is_ruled_line(mark: Mark, marks: list[Mark]) -> bool:
+    """It is thin, and taller than the digits beside it. The OCR may have taken it for a 1."""
+    heights = [other.box.height for other in marks if other is not mark and other.text in DIGITS]
+    may_be = not mark.token or mark.text in "1" + OTHER
+    return may_be and mark.box.height > max(1.3 * median(heights or [HEIGHT]), 4 * mark.box.width)
+
+
+def _words(marks: list[Mark]) -> list[Mark]:
+    """Two legible letters make a word. On a line with words, even an O or an I is a letter."""
+    runs = [
+        list(run) for is_letter, run in groupby(marks, lambda mark: mark.is_letter) if is_letter
+    ]
+    for run in runs:
+        if sum(m.token.probability for m in run if m.token and m.text == OTHER) > 1.5:
+            return [mark for run in runs for mark in run]
+    return []
+
+
+def _split(marks: list[Mark], ruled: list[int], height: float, has_words: bool) -> list[list[Mark]]:
+    """Part a line at ruled lines, at gaps that are wide for this hand, and around words."""
+    if len(ruled) > 1 and np.median(np.diff(ruled)) < WIDEST_BOX * height:
+        ruled = []
+    gaps = []
+    for a, b in pairwise(marks):
+        narrowness = sum(max(0, 0.5 - mark.box.width / height) for mark in (a, b))  # as of a 1
+        gaps.append((b.box.left - a.box.right) / height - narrowness / 2)
+    usual = median_low(gaps or [0])
+    widest = SPACE if usual > WIDEST_GAP else max(SPACE, usual + 0.6, 2 * usual)
+
+    groups = [marks[:1]]
+    for (a, b), gap, next_gap in zip(pairwise(marks), gaps, [*gaps[1:], 0], strict=False):
+        if b.text in OPERATORS:  # 5 - 3 is one sum, but 5  -3 is two numbers
+            gap -= next_gap
+        elif gap < WIDEST_GAP and (a.text in OPERATORS + ".,:" or b.text in ".,:"):
+            gap = 0
+        # The recogniser's own spaces can be trusted among words, but not among spaced digits.
+        at_word = b.token and b.token.after_space and has_words
+        if gap > widest or at_word or any(a.box.left < x < b.box.left for x in ruled):
+            groups.append([])
+        groups[-1].append(b)
+    return groups
+
+
+def _corrected(marks: list[Mark], position: int, is_alone: bool) -> Mark:
+    """A sign that cannot stand where it does is a misread digit, and a towering 1 is a slash."""
+    mark, text = marks[position], "".join(mark.text for mark in marks)
+    is_first, is_last = position == 0, position == len(marks) - 1
+    cannot_start = mark.text == "/" or (mark.text == "(" and ")" not in text)
+    is_misplaced = (is_first and cannot_start) or (is_last and mark.text in "/(+")
+    assert mark.token
+    if mark.text not in DIGITS and (is_alone or (is_misplaced and set(text) & set(DIGITS))):
+        return replace(mark, token=mark.token._replace(text=OTHER))
+    if mark.text == "1" and not (is_first or is_last):
+        beside = [marks[position + side] for side in (-1, 1)]
+        tallest = max(other.box.height for other in marks if other is not mark)
+        if mark.box.height > SLASH * tallest and all(other.text in DIGITS for other in beside):
+            return replace(mark, token=mark.token._replace(text="/"))
+    return mark

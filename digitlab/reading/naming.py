@@ -1,0 +1,83 @@
+"""Naming the characters that were found: by the model, by the OCR, or by both."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw, ImageFont
+
+from digitlab.model.calibration import confidences
+from digitlab.model.file import Model, shipped_model
+from digitlab.pictures.fitting import fit, single_image
+from digitlab.pictures.raster import Box
+from digitlab.reading.answers import Character
+from digitlab.reading.marks import Mark
+from digitlab.reading.ocr import DIGITS
+from digitlab.splits.shrinking import shrink
+
+
+class Namer:
+    def __init__(self, model: Model) -> None:
+        self.model = model
+
+    def name(self, marks: list[Mark]) -> list[Character]:
+        """The model names each mark. The OCR's token has a say where the model knows digits."""
+        form = self.model.form
+        characters = self.ask([fit(mark.ink, form) for mark in marks], [mark.box for mark in marks])
+        if not self.knows_digits:
+            return characters
+        return [self._with_ocr(*each) for each in zip(characters, marks, strict=True)]
+
+    def ask(self, images: list[NDArray[np.uint8]], boxes: list[Box]) -> list[Character]:
+        """The model's own answer for each image in its source's form."""
+        form, network, classes = self.model.form, self.model.network, self.model.classes
+        stack = np.array(images, np.uint8).reshape(-1, form["height"], form["width"])
+        inputs = shrink(stack, network.size, self.model.threshold)
+        characters = []
+        for image, box, seen, row in zip(
+            images, boxes, inputs, network.scores(inputs), strict=True
+        ):
+            name, scores = classes[row.argmax()], dict(zip(classes, row.tolist(), strict=True))
+            confidence = float(confidences(row[None], self.model.temperature)[0])
+            characters.append(Character(name, confidence, box, True, scores, image, seen))
+        return characters
+
+    def _with_ocr(self, character: Character, mark: Mark) -> Character:
+        assert mark.token
+        by_ocr = mark.token.digits / mark.token.digits.sum()
+        is_digit = 1 if mark.text in DIGITS else min(0.5, 0.2 + float(mark.token.digits.sum()))
+        if mark.stands_alone and not self.is_shipped:
+            agreement = 0.5 + 0.5 * float(by_ocr[int(character.predicted)])
+            return replace(character, confidence=is_digit * agreement * character.confidence)
+
+        # Neither reader may rule a digit out, and a mark that was cut from another counts less.
+        scores = np.array([character.scores.get(digit, 0) + 1e-30 for digit in DIGITS])
+        by_model = (scores / scores.max()) ** (1 / self.model.temperature)
+        weight = 1 if mark.stands_alone else 0.3 if self.is_shipped and mark.ink.any() else 0
+        both = (by_ocr + (0.001 if mark.text in DIGITS else 0.2)) * (by_model + 0.01) ** weight
+        return replace(
+            character,
+            predicted=DIGITS[both.argmax()],
+            confidence=is_digit * float(both.max() / both.sum()),
+            stands_alone=mark.stands_alone,
+        )
+
+    @cached_property
+    def is_shipped(self) -> bool:
+        shipped = Model.load(shipped_model())
+        same_weights = np.array_equal(self.model.network.weights[-1], shipped.network.weights[-1])
+        return same_weights and self.model.classes == shipped.classes
+
+    @cached_property
+    def knows_digits(self) -> bool:
+        """Whether its classes are the digits that the OCR reads. Other scripts have a 7 too."""
+        if not set(self.model.classes) <= set(DIGITS):
+            return False
+        images = []
+        for digit in self.model.classes:
+            picture = Image.new("L", (80, 80), 255)
+            ImageDraw.Draw(picture).text((40, 40), digit, 0, ImageFont.load_default(60), "mm")
+            images.append(single_image(np.asarray(picture, np.float32), self.model.form))
+        answers = [each.predicted for each in self.ask(images, [Box(0, 0, 0, 0)] * len(images))]
+        return bool(np.mean(np.array(answers) == self.model.classes) >= 0.5)

@@ -1,0 +1,1 @@
+"""The pipeline that makes the shipped model, models/mnist.npz. See docs/recipes.md."""
