@@ -158,6 +158,7 @@ def test_no_figure_counts_an_image_that_the_starting_model_has_learnt(
     assert project.scores["validation"]["correct_of"] == [sum(counted), 600]
     assert [row["counted"] for row in rows] == ["false"] * 400 + ["true"] * 600
     text = project.run("digitlab", "compare", "HEAD", "a").stdout
+    assert re.findall("differ in their (.*).", text) == ["starting models"]
     assert re.search(r"^images +600 +1,000$", text, re.M)
 
     # This model saw only 600 images itself, but remembers all 1,000 of the one before it.
@@ -171,6 +172,8 @@ def test_no_figure_counts_an_image_that_the_starting_model_has_learnt(
     assert (project.root / "data/model.npz").stat().st_size == pytest.approx(first, abs=100)
     assert "Left out: b, in which the model" in project.run("digitlab", "summary").stdout
     project.run("dvc", "plots", "show")
+    errors = project.run("digitlab", "search", "-S", "train.seed=1,2", fails=True).stderr
+    assert "nothing could rank the trials" in errors
     assert "test images" not in project.run("digitlab", "predict", test_picture).stdout
 
 

@@ -82,6 +82,8 @@ def test_scattered_files_survive_and_stay_out_of_commits(project, sample, seed):
         project.run(*step)
         assert {path: path.read_text() for path in files if path.exists()} == files, step
         assert digests(scans) == pictures, step
+    project.run("git", "restore", "--source=HEAD~", ".gitignore")
+    assert "scan 0.png" not in project.run("git", "add", "--all", "--dry-run").stdout
     names = committed_names(project)
     assert "scans.snapshot.zip.dvc" in names
     assert not names & {*PRIVATE, *(path.name for path in pictures)}
@@ -99,10 +101,13 @@ def test_git_shows_a_users_code_and_models(project):
     assert ".pipeline" not in project.run("git", "add", "--all", "--dry-run").stdout
 
 
-@pytest.mark.parametrize("name", ["models/mine/errors.PNG", "digitlab/network/marks.csv"])
+@pytest.mark.parametrize(
+    "name", ["models/mine/errors.PNG", "digitlab/network/marks.txt", "models/pupils.npz"]
+)
 def test_a_picture_or_table_that_an_experiment_would_commit_is_refused(project, name):
     (project.root / name).parent.mkdir(exist_ok=True)
-    (project.root / name).write_text("private")
+    with (project.root / name).open("wb") as file:
+        np.savez(file, images=np.zeros((3, 28, 28)))
     assert f"such as {name}" in project.run("dvc", "exp", "run", fails=True).stderr
     assert name not in project.run("git", "ls-files").stdout
 

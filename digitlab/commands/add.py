@@ -17,7 +17,7 @@ from digitlab.splits.choosing import choose_splits, describe_parts, parts_with_t
 from digitlab.support.dataset import Dataset
 from digitlab.support.errors import DigitlabError
 from digitlab.support.files import restored_on_failure, staged
-from digitlab.support.privacy import exposed_files, ignore
+from digitlab.support.privacy import exposed_files, ignore, ignore_in_this_clone
 from digitlab.support.project import commit, dvc, find_root, git
 from digitlab.support.splits import SPLITS
 
@@ -73,7 +73,7 @@ def run(path: Path, name: str | None) -> None:
 
 def _update_git(root: Path, source: Path, snapshot: Path) -> list[str]:
     """Ignore the source, and commit what other clones and queued runs need. Returns messages."""
-    paths, messages = [], []
+    paths, messages, ignored = [], [], None
     if not is_manifest(source) and exposed_files(root, source):
         ignored = ignore(root, source)
         paths.append(".gitignore")
@@ -91,6 +91,8 @@ def _update_git(root: Path, source: Path, snapshot: Path) -> list[str]:
                 "If you leave the commit behind, run this again."
             )
         commit(root, f"Add the snapshot {snapshot.name.removesuffix(SNAPSHOT)}", paths)
+    if ignored:
+        ignore_in_this_clone(root, ignored)
     return messages
 
 

@@ -119,7 +119,7 @@ def _text(comparisons: list[Comparison], a: Run, b: Run, deciding: str, markdown
     if comparisons[0].split == deciding:
         paragraphs.append(f"On the {deciding} images: {comparisons[0].verdict(*names)}")
     else:
-        paragraphs.append("There is no verdict, since the runs share no validation images.")
+        paragraphs.append("There is no verdict, since no validation image counts in both runs.")
     if comparisons[-1].split == "test":
         paragraphs.append("The test figures stay honest only as long as you never choose by them.")
     return "\n\n".join(paragraphs)

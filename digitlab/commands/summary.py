@@ -39,7 +39,10 @@ def run(
     keys = varying(groups)
 
     kind = "such experiment" if rev or where else "experiment"
-    print(_ranking(groups, keys) if groups else f"No {kind} has finished. `dvc exp run` makes one.")
+    if groups:
+        print(_ranking(groups, keys))
+    elif not runs:
+        print(f"No {kind} has finished. `dvc exp run` makes one.")
     if longer := [r for r in sound if r.params["train.epochs"] != r.locked["train.epochs"]]:
         ran = [f"{plain(run.name)} ({run.params['train.epochs']})" for run in longer]
         print(f"These ran more epochs than asked, to reach train.min_steps: {listed(ran)}.")

@@ -36,7 +36,7 @@ def group_runs(runs: list[Run]) -> list[Group]:
     seeds: dict[frozenset[tuple[str, Any]], dict[Any, Run]] = {}
     for run in runs:
         settings = run.params | {"recipe": _nearest_recipe(run), "code": run.code, "data": run.data}
-        settings["corrections"] = run.corrections
+        settings |= {"corrections": run.corrections, "models": run.models}
         seed = settings.pop("train.seed")
         seeds.setdefault(frozenset(settings.items()), {}).setdefault(seed, run)
     groups = [Group(dict(sorted(key)), list(by_seed.values())) for key, by_seed in seeds.items()]

@@ -95,12 +95,17 @@ class Run:
 
     @property
     def code(self) -> str:
-        """A short hash of the code, and any starting model, that decide the scores."""
-        deps = self.hashes("deps")
-        kinds = ["stages", "digitlab", "requirements.txt"]
-        kinds += [] if self.locked["train.start_from"] == "none" else ["models"]
-        files = [entry for entry in deps if entry[0].startswith(tuple(kinds))]
+        """A short hash of the code that decides the scores."""
+        kinds = "stages", "digitlab", "requirements.txt"
+        files = [entry for entry in self.hashes("deps") if entry[0].startswith(kinds)]
         return hashlib.sha256(repr(sorted(files)).encode()).hexdigest()[:7]
+
+    @property
+    def models(self) -> str:
+        """A short hash of the folder models/, or "none" if the run started from no model."""
+        if self.locked["train.start_from"] == "none":
+            return "none"
+        return dict(self.hashes("deps"))["models"][:7]
 
     @property
     def data(self) -> str:
@@ -117,11 +122,12 @@ class Run:
         return dict(self.hashes("deps")).get(path, "none")[:7] if has_rows else "none"
 
     def differing_inputs(self, other: "Run") -> list[str]:
-        """Which of the code, the data and the corrections differ between two runs."""
+        """What differs between two runs, besides their parameters."""
         # A folder and its snapshot are given in two ways, but packed alike.
         packed_alike = self.output("download")["md5"] == other.output("download")["md5"]
         differs = {
             "code": self.code != other.code,
+            "starting models": self.models != other.models,
             "data": self.data != other.data and not packed_alike,
             "corrections": self.corrections != other.corrections,
         }

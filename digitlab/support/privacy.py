@@ -6,11 +6,13 @@
 import re
 import sys
 from pathlib import Path
+from zipfile import ZipFile, is_zipfile
 
 from digitlab.support.errors import DigitlabError, listed
 from digitlab.support.project import git
 
 FOLDERS_THAT_STAGES_READ = ("digitlab", "models")
+CODE_AND_NOTES = {".py", ".ipynb", ".sh", ".js", ".css", ".html", ".md", ".yaml", ".onnx", ".npz"}
 
 
 def exposed_files(root: Path, path: Path) -> list[Path]:
@@ -34,33 +36,45 @@ def ignore(root: Path, source: Path) -> Path:
     path = source.resolve().relative_to(root)
     while path.parent.parts and not git(root, "ls-files", "--", f":(literal){path.parent}"):
         path = path.parent
+    _append_rule(root / ".gitignore", path)
+    return path
+
+
+def ignore_in_this_clone(root: Path, path: Path) -> None:
+    """Applying an earlier experiment takes a rule out of .gitignore again, but not out of here."""
+    exclude = root / git(root, "rev-parse", "--git-path", "info/exclude")
+    exclude.parent.mkdir(exist_ok=True)
+    _append_rule(exclude, git(root, "rev-parse", "--show-prefix") / path)
+
+
+def _append_rule(rules: Path, path: Path) -> None:
+    # Wildcards and a final space must be escaped, and a rule cannot hold a line break.
     rule = re.sub(r"[\\*?\[]| $", r"\\\g<0>", path.as_posix()).replace("\n", "?")
-    with (root / ".gitignore").open("a+b") as file:
+    with rules.open("a+b") as file:
         file.seek(0)
         if not file.read().endswith(b"\n"):
             file.write(b"\n")
         file.write(f"/{rule}\n".encode())
-    return path
 
 
 def refuse_stray_data(root: Path) -> None:
-    """Refuse pictures and tables among the code and the models.
+    """Refuse any new file among the code and the models that could be a user's data."""
+    for folder in FOLDERS_THAT_STAGES_READ:
+        files = exposed_files(root, root / folder)
+        strays = [file for file in files if _may_be_data(root / file)]
+        if strays:
+            raise DigitlabError(
+                f"the pipeline depends on all of {folder}/, so `dvc exp run` would commit files "
+                f"such as {listed(strays, 3)}. Move your pictures and tables to another folder, "
+                "or `git add` what belongs in git."
+            )
 
-    Those are the kinds of file that .gitignore keeps out at the top level, apart from models.
-    """
-    files = (file for name in FOLDERS_THAT_STAGES_READ for file in exposed_files(root, root / name))
-    one_of_each_kind = {file.suffix: file for file in files if file.suffix != ".npz"}
-    strays = [
-        file
-        for suffix, file in one_of_each_kind.items()
-        if git(root, "check-ignore", f"file{suffix}", check=False)
-    ]
-    if strays:
-        raise DigitlabError(
-            f"the pipeline depends on all of {strays[0].parts[0]}/, so `dvc exp run` would commit "
-            f"files such as {listed(strays)}. Move your pictures and tables to another folder, "
-            "or `git add` them if they belong in git."
-        )
+
+def _may_be_data(path: Path) -> bool:
+    if path.suffix == ".npz" and is_zipfile(path):
+        with ZipFile(path) as arrays:
+            return "about.npy" not in arrays.namelist()  # every model has that entry
+    return not path.name.startswith(".") and path.suffix not in CODE_AND_NOTES
 
 
 def warn_of_partly_ignored_folders(root: Path) -> None:

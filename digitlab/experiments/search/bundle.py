@@ -18,6 +18,7 @@ from digitlab.sources.decode import decode
 from digitlab.splits.corrections import CORRECTIONS, read_sheet
 from digitlab.splits.preprocess import preprocess
 from digitlab.support.dataset import Dataset
+from digitlab.support.errors import DigitlabError
 from digitlab.support.splits import Splits
 
 
@@ -51,6 +52,11 @@ def pack(root: Path, params: Params, space: Space) -> Bundle:
                     file.writestr(ZipInfo(path.relative_to(base).as_posix()), path.read_bytes())
     if params.train.start_from != "none":
         splits = splits.new_to(Model.load(root / params.train.start_from).learnt)
+    if not len(splits.counted("validation")):
+        raise DigitlabError(
+            f"{params.train.start_from} has already learnt every validation image, so nothing "
+            "could rank the trials. Use other data, or set train.start_from to none."
+        )
     return Bundle(archive.getvalue(), len(splits.counted("validation")))
 
 
