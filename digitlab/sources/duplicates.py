@@ -125,24 +125,29 @@ def _blocks(prints: Floats) -> Iterator[Rows]:
 
 
 def _close_pairs(prints: Floats) -> Rows:
-    """The pairs of rows that are duplicates."""
+    """Pairs of rows that are duplicates: enough of them to connect each group."""
     # Between rows of length 1, half the squared distance is 1 minus their dot product.
     gaps = 1 - prints @ prints.T
     np.fill_diagonal(gaps, np.inf)
     rows = np.flatnonzero(gaps.min(axis=1) < MAX_DISTANCE**2 / 2)
+    if not len(rows):
+        return np.empty((0, 2), np.int64)
     gaps = gaps[rows]
 
     rank = min(NEIGHBOUR, max(1, len(prints) // 2)) - 1
-    limits = np.zeros(len(prints), np.float32)
-    limits[rows] = MAX_RATIO**2 * np.partition(gaps, rank)[:, rank]
-    limits = limits.clip(max=MAX_DISTANCE**2 / 2)
-    near, others = np.divmod(np.flatnonzero(gaps < limits[rows, None]), len(prints))
-    is_mutual = (rows[near] < others) & (gaps[near, others] < limits[others])
-    return np.column_stack([rows[near], others])[is_mutual]
+    limits = np.minimum(MAX_RATIO**2 * np.partition(gaps, rank)[:, rank], MAX_DISTANCE**2 / 2)
+    is_close = (gaps < limits[:, None]).take(rows, axis=1)
+    is_close &= is_close.T
+    # Each row is paired with the first of its group, which makes most other pairs needless.
+    np.fill_diagonal(is_close, True)
+    firsts = is_close.argmax(axis=1)
+    others = np.divmod(np.flatnonzero(is_close & (firsts[:, None] < firsts)), len(rows))
+    return np.asarray(rows[np.hstack([[np.arange(len(rows)), firsts], others]).T])
 
 
 def _connected(pairs: Rows, count: int) -> Rows:
     """Number so many things from 0 on, giving one number to all that a chain of pairs joins."""
+    pairs = pairs[pairs[:, 0] != pairs[:, 1]]
     if not len(pairs):
         return np.arange(count)
     # These are slow to import, and most sources have no duplicates.
