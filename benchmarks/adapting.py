@@ -1,4 +1,4 @@
-"""Starting from the shipped model on a few real pictures. CLASS_FOLDERS names their folder."""
+"""Starting from the shipped model on a few real pictures, from DIGITLAB_TEST_DATA."""
 
 import os
 import shutil
@@ -21,9 +21,10 @@ WAYS = {
 
 
 def adapting():
-    if not (folder := os.environ.get("CLASS_FOLDERS")):
-        return print("Set CLASS_FOLDERS to time `adapt`.")
-    splits, rows = splits_of(decode(Path(folder)), ADAPT), []
+    if "DIGITLAB_TEST_DATA" not in os.environ:
+        return print("Set DIGITLAB_TEST_DATA to measure `adapt`.")
+    folder = Path(os.environ["DIGITLAB_TEST_DATA"], "real/cheque-digits")
+    splits, rows = splits_of(decode(folder), ADAPT), []
     examples = splits.examples("train"), splits.examples("validation")
     for name, (recipe, seeds) in WAYS.items():
         runs = (Train(**recipe["train"], seed=seed) for seed in range(seeds))
@@ -35,7 +36,7 @@ def adapting():
     show(f"Splits of {splits.counts}", ["", "Seeds", "Validation", "Test"], rows)
 
     few = scratch()
-    for each in Path(folder).iterdir():
+    for each in folder.iterdir():
         (few / each.name).mkdir()
         for path in sorted(each.iterdir())[:20]:
             shutil.copy(path, few / each.name)

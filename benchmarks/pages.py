@@ -1,7 +1,5 @@
 """Numbers and whole pages, composed of MNIST digits."""
 
-from pathlib import Path
-
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
@@ -90,6 +88,15 @@ def page(images, labels, rng, paper="plain", size=(1200, 900), lines=5, slant=0)
     return paint(0 * ink, BLUE, sheet, lighting(ink.shape, rng), 3, rng), "\n".join(texts)
 
 
+def spaced_digits(images, labels, rng, rows, columns, pitch, zoom):
+    """A grid of digits that are so many pixels apart, and its text."""
+    chosen, margin = rng.integers(len(images), size=(rows, columns)), (pitch - 28) // 2
+    cells = np.pad(images[chosen], [(0, 0), (0, 0), (margin, margin), (margin, margin)])
+    grid = Image.fromarray(255 - np.pad(cells.swapaxes(1, 2).reshape(rows * pitch, -1), 30))
+    text = "\n".join("".join(map(str, row)) for row in labels[chosen])
+    return grid.resize((zoom * grid.width, zoom * grid.height), Image.BICUBIC), text
+
+
 def edit_distance(a, b):
     row = list(range(len(b) + 1))
     for x in a:
@@ -103,11 +110,9 @@ def digits_of(text):
     return "".join(filter(str.isdigit, text))
 
 
-def letters(folder=None):
-    """Those that resemble no digit, in a folder's fonts or else in Pillow's."""
-    paths = sorted(Path(folder).rglob("*.[ot]tf")) if folder else []
-    for font in [ImageFont.truetype(path, 70) for path in paths] or [ImageFont.load_default(70)]:
-        for letter in "AEFHKMNRVWXYkmnwx":
-            picture = Image.new("L", (120, 120), 235)
-            ImageDraw.Draw(picture).text((60, 60), letter, 30, font, "mm")
-            yield picture
+def letters():
+    """Those that resemble no digit."""
+    for letter in "AEFHKMNRVWXYkmnwx":
+        picture = Image.new("L", (120, 120), 235)
+        ImageDraw.Draw(picture).text((60, 60), letter, 30, ImageFont.load_default(70), "mm")
+        yield picture

@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ from onnxruntime import InferenceSession
 from digitlab.model.export import to_onnx
 from digitlab.model.file import Model, shipped_model
 from digitlab.model.network import Network, random_weights, shapes_of
+from digitlab.predict import predict
 from digitlab.settings.recipes import RECIPES
 from digitlab.splits.preprocess import preprocess
 from digitlab.splits.shrinking import shrink
@@ -28,6 +30,18 @@ def test_the_command(path, sample, tmp_path):
     Project(tmp_path).run("digitlab", "export", "model.onnx", "--model", path)
     session = InferenceSession(tmp_path / "model.onnx")
     require_same_scores(session, Model.load(path), sample.images[:300])
+
+
+def test_the_manuals_caller_gets_predicts_answers_and_confidences(sample, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Project(tmp_path).run("digitlab", "export", "model.onnx")
+    np.save("images.npy", sample.images[:200])
+    [script] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/commands.md").read_text(), re.S)
+    names = {}
+    exec(script, names)
+    expected = [answer.characters[0] for answer in predict(sample.images[:200])]
+    assert names["answers"].tolist() == [each.predicted for each in expected]
+    assert names["confidences"] == pytest.approx([each.confidence for each in expected], abs=1e-4)
 
 
 @pytest.mark.parametrize("recipe", RECIPES)

@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -58,7 +60,7 @@ def test_bad_pictures_are_named_and_do_not_stop_the_others(project, test_picture
     assert (project.root / "saw.png").exists()
 
 
-def test_a_page_in_the_table_the_json_and_the_picture(sample, shipped, tmp_path):
+def test_a_page_in_the_table_the_json_the_files_and_the_picture(sample, shipped, tmp_path):
     plain = (shipped.network.scores(sample.images[:100]).max(axis=1) > 0.85) & (
         sample.labels[:100] != 1
     )
@@ -66,21 +68,74 @@ def test_a_page_in_the_table_the_json_and_the_picture(sample, shipped, tmp_path)
     picture, text = page(*digits, np.random.default_rng(0), lines=2)
     ImageDraw.Draw(picture).text((1120, 510), "K", BLUE, ImageFont.load_default(75), "mm")
     picture.save(tmp_path / "page.png")
-    run = partial(Project(tmp_path).run, "digitlab", "predict", "page.png")
-    [record] = json.loads(run("--json", "--picture", "seen.png").stdout)
+    here = Project(tmp_path)
+    run = partial(here.run, "digitlab", "predict", "page.png")
+    options = "--json", "--picture", "seen.png", "--numbers", "numbers.csv", "--crops", "crops"
+    [record] = json.loads(run(*options).stdout)
     assert record["predicted"][:-1].strip() == text
     assert (record["sure"], "scores" in record) == (False, False)
     assert [each["sure"] for each in record["characters"]] == [True] * 20 + [False]
+    places = [(each["page"], each["line"], each["sure"]) for each in record["numbers"]]
+    assert places == [(1, 1, True)] * 2 + [(1, 2, True)] * 2 + [(1, 2, False)]
 
-    seen = Image.open(tmp_path / "seen.png")
-    assert seen.size == picture.size
-    for each in record["characters"]:
-        red, green, _ = seen.getpixel((each["box"][0], each["box"][3] - 5))
+    for row, number in zip(here.rows("numbers.csv"), record["numbers"], strict=True):
+        assert (row.pop("path"), row.pop("predicted").lstrip("'")) == (
+            "page.png",
+            number["predicted"],
+        )
+        assert {name: json.loads(cell) for name, cell in row.items()}.items() <= number.items()
+    crops = sorted((tmp_path / "crops").glob("*/*.png"))
+    assert {crop.parent.name for crop in crops} == set(record["predicted"]) - set(" \n")
+    as_read = [
+        answer.predicted == crop.parent.name
+        for answer, crop in zip(predict(crops, shipped_model()), crops, strict=True)
+    ]
+    assert sum(as_read) >= len(crops) - 1 >= 15
+
+    # The writing is untouched, and each answer stands beside the page, in the colour of its doubt.
+    seen = np.asarray(Image.open(tmp_path / "seen.png"), int)[52:, 10:]
+    for each in record["numbers"]:
+        left, top, right, bottom = each["box"]
+        writing = np.asarray(picture.convert("L"))[top:bottom, left:right]
+        assert np.array_equal(seen[top:bottom, left:right, 0], writing)
+        red, green, _ = seen[top:bottom, 1202 + left : 1202 + right].mean(axis=(0, 1))
         assert (green > red) == each["sure"]
     first, second = run().stdout.splitlines()[1:3]
     assert first.split()[:4] == ["page.png", *text.split()[:2], "yes"]
     assert " NO " in second
-    assert second.endswith("?")
+    assert second.endswith(f"not sure of {record['predicted'][-1]}")
+
+
+def test_a_csv_file_keeps_answers_as_text_and_names_each_problem(tmp_path):
+    (tmp_path / "in").mkdir()
+    texts = ["007", "10:30", "12.5", "3-4", "42"]
+    for text in texts:
+        picture = Image.new("L", (400, 150), 240)
+        ImageDraw.Draw(picture).text((60, 30), text, 20, ImageFont.load_default(70))
+        picture.save(tmp_path / f"in/{texts.index(text)}.png")
+    (tmp_path / "in/2-broken.png").write_text("hello")
+    (tmp_path / "in/letter.docx").write_text("hello")
+    here = Project(tmp_path)
+    for _ in range(2):  # its own earlier answers may be replaced, and the user's table may not
+        done = here.run("digitlab", "predict", "in", "--csv", "in/answers.csv", fails=True)
+        assert "were not read: in/letter.docx\n" in done.stderr
+    rows = here.rows("in/answers.csv")
+    assert [row["predicted"] for row in rows] == ["'007", "'10:30", "", "12.5", "'3-4", "42"]
+    assert [row["problem"][:19] for row in rows] == ["", "", "it is not a picture", "", "", ""]
+    (tmp_path / "in/answers.csv").write_text("name,mark")
+    done = here.run("digitlab", "predict", "in", "--csv", "in/answers.csv", fails=True)
+    assert "would overwrite" in done.stderr
+
+
+def test_answers_are_written_as_they_come(sample, tmp_path):
+    write_pictures(tmp_path / "scans", sample, {"0": 150, "1": 150})
+    command = [sys.executable, "-m", "digitlab", "predict", "scans", "--numbers", "n.csv"]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE) as process:
+        for _ in range(4):
+            process.stdout.readline()
+        process.terminate()
+    assert process.returncode == 143
+    assert 3 <= len(Project(tmp_path).rows("n.csv")) < 300
 
 
 def test_a_folder_of_class_folders_gets_its_own_accuracy(sample, tmp_path):
@@ -177,13 +232,30 @@ def test_the_shipped_model_is_bests_and_as_good_as_it_says(shipped, test_data):
     assert network.accuracy(*tests, choose_engine(True)) == shipped.test_accuracy > 0.996
 
 
+@pytest.mark.slow
+@pytest.mark.skipif(not (ROOT / "shipping/dvc.lock").exists(), reason="needs digitlab's own clone")
+def test_the_shipped_model_is_what_its_pipeline_last_made():
+    """If this fails, rebuild the model as docs/recipes.md says."""
+    status = json.loads(Project(ROOT / "shipping").run("dvc", "status", "--json").stdout)
+    changed = {
+        path
+        for changes in status.values()
+        for change in changes
+        for paths in (change.values() if isinstance(change, dict) else [[change]])
+        for path in paths
+    }
+    assert changed <= {"drawn"}  # a clone lacks the images that lie between the two stages
+    assert "shipping" not in Project(ROOT).run("dvc", "stage", "list", "--all").stdout
+
+
 def test_a_tables_rows_are_read_on_the_scale_of_the_models_source(shipped, sample, tmp_path):
     images, here = sample.images[:200], Project(tmp_path)
     levels = {"low": -1, "high": 1, "dark": True, "transposed": True}
     replace(shipped, form=shipped.form | {"levels": levels}).save(tmp_path / "odd.npz")
     np.savetxt(tmp_path / "plain.csv", images.reshape(200, -1), "%d", ",")
     np.savetxt(tmp_path / "odd.txt", 1 - images.swapaxes(1, 2).reshape(200, -1) / 127.5, "%.4f")
-    for arguments in ["plain.csv"], ["odd.txt", "--model", "odd.npz"]:
+    np.savetxt(tmp_path / "dark.csv", 255 - images.reshape(200, -1), "%d", ",")
+    for arguments in ["plain.csv"], ["dark.csv"], ["odd.txt", "--model", "odd.npz"]:
         here.run("digitlab", "predict", *arguments, "--csv", "answers.csv")
         answers = [(int(row["ImageId"]), int(row["Label"])) for row in here.rows("answers.csv")]
         assert answers == list(enumerate(shipped.network.scores(images).argmax(axis=1), start=1))

@@ -1,0 +1,125 @@
+"""How well and how fast `predict` reads with the shipped model, beside RapidOCR alone.
+
+DIGITLAB_TEST_DATA names the real pictures, and PHOTOS a folder of things that are not writing.
+"""
+
+import os
+import re
+import sys
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+from rapidocr import RapidOCR
+
+from benchmarks.answers import HELD_OUT, is_right, real_sets
+from benchmarks.common import dataset, run, scratch, show, spread
+from benchmarks.pages import PAPERS, digits_of, edit_distance, numbers, page, spaced_digits
+from benchmarks.pictures import KINDS, save
+from benchmarks.pipeline import measured
+from digitlab.model.file import shipped_model
+from digitlab.pictures.opening import open_pages
+from digitlab.predict import predict
+
+PEER = """
+import sys, pathlib, rapidocr
+engine, path = rapidocr.RapidOCR(), pathlib.Path(sys.argv[1])
+for file in path.iterdir() if path.is_dir() else [path]:
+    engine(file, use_det=not path.is_dir(), use_cls=not path.is_dir())
+"""
+
+
+def test_digits():
+    data = dataset("MNIST")
+    return data.images[data.for_test], data.labels[data.for_test]
+
+
+def composed_sets():
+    """From MNIST's test digits. The reader was tuned on such pictures of its training digits."""
+    (images, labels), rng = test_digits(), np.random.default_rng(0)
+    singles = []
+    for number, kind in enumerate(KINDS):
+        some = slice(30 * number, 30 * number + 30)
+        singles += zip(save(kind, images[some], scratch()), map(str, labels[some]), strict=True)
+    grids = (10, 20, 40, 1), (10, 10, 44, 2), (5, 10, 36, 3), (4, 5, 56, 3), (12, 12, 50, 2)
+    return {
+        "single digits": singles,
+        "numbers": list(numbers(images, labels, 200, 0)),
+        "touching numbers": list(numbers(images, labels, 200, 0.2)),
+        "pages of numbers": [
+            page(images, labels, rng, paper, slant=slant) for paper in PAPERS for slant in (0, -5)
+        ],
+        "pages of spaced digits": [spaced_digits(images, labels, rng, *grid) for grid in grids * 2],
+    }
+
+
+def peer_answers(engine, picture):
+    """With its detector and without. Its spaces do not count, and nor does its x for ours."""
+    answers = []
+    for detecting in True, False:
+        pages = (np.dstack([page.grey.astype(np.uint8)] * 3) for page in open_pages(picture))
+        results = (engine(page, use_det=detecting, use_cls=detecting) for page in pages)
+        text = "".join("".join(getattr(result, "txts", None) or []) for result in results)
+        answers.append(re.sub("[\N{MULTIPLICATION SIGN}X*]", "x", re.sub(r"\s", "", text)))
+    return answers
+
+
+def scored(kind, examples, engine):
+    """The peer's better way of reading is chosen for each set, with hindsight."""
+    pictures, texts = zip(*examples, strict=True)
+    answers = predict(pictures, shipped_model())
+    theirs = list(zip(*(peer_answers(engine, picture) for picture in pictures), strict=True))
+    if not any(texts):
+        marked = sum(any(number.sure for number in answer.numbers) for answer in answers)
+        return [kind, len(texts), "", "", "", "", marked, ""]
+
+    def errors(readings):
+        pairs = zip(readings, texts, strict=True)
+        return sum(edit_distance(digits_of(a), digits_of(b)) for a, b in pairs)
+
+    right = [is_right(kind, a.predicted, text) for a, text in zip(answers, texts, strict=True)]
+    sure = [is_so for is_so, answer in zip(right, answers, strict=True) if answer.sure]
+    bare = [re.sub(r"\s", "", text) for text in texts]
+    peer = max(sum(is_right(kind, *pair) for pair in zip(x, bare, strict=True)) for x in theirs)
+    wrong_digits = errors(answer.predicted for answer in answers), min(map(errors, theirs))
+    return [kind, len(texts), sum(right), peer, *wrong_digits, len(sure), sum(sure)]
+
+
+def reading():
+    sets = {}
+    if folder := os.environ.get("DIGITLAB_TEST_DATA"):
+        sets = {kind: examples[HELD_OUT] for kind, examples in real_sets(Path(folder)).items()}
+    if folder := os.environ.get("PHOTOS"):
+        sets["other things"] = [(path, "") for path in Path(folder).iterdir()]
+    engine = RapidOCR(params={"Global.log_level": "critical"})
+    header = ["Set", "Pictures", "Exact", "RapidOCR", "Digits wrong", "RapidOCR", "Sure", "Right"]
+    show("Reading", header, [scored(*each, engine) for each in (sets | composed_sets()).items()])
+
+
+def predicting():
+    """Whole commands. The peer gets its quickest form: for crops, that is without its detector."""
+    images, labels = test_digits()
+    large, tiny, small = scratch() / "page.jpg", scratch(), scratch()
+    photo, _ = page(images, labels, np.random.default_rng(0), "ruled", (4000, 3000), 10, slant=2)
+    photo.save(large, quality=92)
+    save("faint 32 x 32 JPEG", images[:1000], tiny)
+    save("ballpoint scan with a form's edge", images[:1000], small)
+    works = {
+        "A photo of one digit": save("photo, uneven light", images[:1], scratch())[0],
+        "A 12-megapixel page of 100 digits": large,
+        "1,000 pictures of 32 x 32": tiny,
+        "1,000 scans of 100 x 140": small,
+    }
+    rows = []
+    for name, path in works.items():
+        ours, theirs = [], []
+        for _ in range(1 if path.is_dir() else 3):
+            ours.append(run("digitlab", "predict", path, "--json", cwd=scratch(), check=False)[0])
+            theirs.append(run(sys.executable, "-c", PEER, path)[0])
+        rows.append([name, spread(ours), spread(theirs), f"{median(theirs) / median(ours):.1f}"])
+    show("`digitlab predict`", ["", "Time", "RapidOCR", "Ratio"], rows)
+
+    if folder := os.environ.get("DIGITLAB_TEST_DATA"):
+        paths = sorted(Path(folder, "numbers/heavy").iterdir())
+        rows = [[path.name, measured(scratch(), "digitlab", "predict", path)] for path in paths]
+        show("Heavy pictures", ["", "Time and memory"], rows)
