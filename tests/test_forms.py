@@ -15,12 +15,12 @@ import zipfile
 import numpy as np
 import pyarrow
 import pytest
-from digitlab.pictures.single import single_image
 from hypothesis import Phase, event, given, settings
 from hypothesis import strategies as st
 from PIL import Image
 from pyarrow import parquet
 
+from digitlab.pictures.fitting import single_image
 from digitlab.settings.recipes import FAST
 from digitlab.sources.collect import collect
 from digitlab.sources.decode import decode

@@ -1,12 +1,14 @@
 """What the OCR and the shipped model read in pictures, and how surely."""
 
 import io
+import re
 from dataclasses import replace
 from itertools import groupby, product
 
 import numpy as np
 import pytest
 from matplotlib.cbook import get_sample_data
+from matplotlib.font_manager import findfont
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from benchmarks.answers import HELD_OUT, is_right, real_sets
@@ -113,7 +115,6 @@ def typeset(*parts):
         "2,304.00",
         "555-0423",
         "(7+2)x3=27",
-        "8÷4",
         "15%",
         "$12.50",
         "3/4",
@@ -128,6 +129,13 @@ def test_signs_that_change_a_numbers_value(read, text):
 def test_another_sign_is_never_a_sure_digit(read, text):
     answer = read(typeset((text, 70, 25, (70, 180))))
     assert answer.predicted == text or not answer.sure
+
+
+def test_a_division_sign_is_kept(read):
+    picture = Image.new("L", (400, 200), 235)
+    font = ImageFont.truetype(findfont("DejaVu Sans"), 70)  # Pillow's own font has no such sign
+    ImageDraw.Draw(picture).text((70, 60), "8÷4", 25, font)
+    assert read(picture).predicted == "8÷4"
 
 
 def test_a_tall_slash_is_kept(read):
@@ -295,12 +303,8 @@ def test_a_users_model_answers_for_each_clean_digit(finished, read):
     assert answer.predicted == own != read(picture).predicted == "0123456789"
     assert not answer.sure
     assert all(each.predicted == str(n) for n, each in enumerate(answer.characters) if each.sure)
-    assert (
-        predict(
-            typeset(("Name  12.5", 70, 25, (70, 180))), finished.root / "data/model.npz"
-        ).predicted[2]
-        == "."
-    )
+    answer = predict(typeset(("Name  12.5", 70, 25, (70, 180))), finished.root / "data/model.npz")
+    assert re.fullmatch(r"\d\d\.\d", answer.predicted)
 
 
 def test_a_model_of_another_script_reads_a_line(shipped):
@@ -328,9 +332,9 @@ def test_every_page_is_read(read, kind):
 
 
 def test_a_ruled_line_parts_two_numbers(read):
-    picture = typeset(("307", 60, 25, (150, 180)), ("45", 60, 25, (290, 180)))
+    picture = typeset(("307", 60, 25, (150, 180)), ("45", 60, 25, (272, 180)))
     assert read(picture).predicted == "30745"
-    ImageDraw.Draw(picture).line((272, 90, 272, 230), 25, 3)
+    ImageDraw.Draw(picture).line((262, 90, 262, 230), 25, 3)
     assert read(picture).predicted == "307 45"
 
 

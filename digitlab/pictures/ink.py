@@ -33,7 +33,7 @@ def dark_on_light(grey: Grey) -> Grey:
     """Invert a picture if it and its corners are mostly dark, and light marks stand out."""
     small = scaled(grey, min(1, 64 / max(grey.shape)))
     corners = small[[0, 0, -1, -1], [0, -1, 0, -1]]
-    if max(np.median(small), np.median(corners)) > (small.min() + small.max()) / 2:
+    if max(np.median(small), np.median(corners)) > small.min() + np.ptp(small) / 3:
         return grey
     paper = cv2.medianBlur(small.astype(np.uint8), max(small.shape) // 3 | 1)
     return 255 - grey if np.sum((small - paper) ** 3 * centrality(small.shape)) > 0 else grey

@@ -24,6 +24,8 @@ WIDEST_BOX = 2  # ruled lines that are closer than this are the boxes of one num
 
 def read_line(line: Grey, marks: list[Mark], namer: Namer) -> tuple[list[Number], float]:
     """The numbers, and the line's merit: legible characters add to it, and others take away."""
+    if not marks:
+        return [], 0
     if namer.knows_digits:
         probabilities, tokens = recognise(line)
         marks = pair(marks, tokens)
@@ -69,7 +71,8 @@ def read_line(line: Grey, marks: list[Mark], namer: Namer) -> tuple[list[Number]
         text = parting.join(next(names) if m.text in DIGITS + OTHER else m.text for m in kept)
         confidence = whole * prod(character.confidence for character in characters)
         numbers.append(Number(text, confidence, box, characters))
-        merit += sum(each.confidence - 0.5 for each in characters) + log(max(whole, 0.2)) / 2
+        merit += sum(each.confidence - (0.5 if each.stands_alone else 0.75) for each in characters)
+        merit += log(max(whole, 0.2)) / 2
     return numbers, merit
 
 
@@ -77,7 +80,8 @@ def _is_ruled_line(mark: Mark, marks: list[Mark]) -> bool:
     """It is thin, and taller than the digits beside it. The OCR may have taken it for a 1."""
     heights = [other.box.height for other in marks if other is not mark and other.text in DIGITS]
     may_be = not mark.token or mark.text in "1" + OTHER
-    return may_be and mark.box.height > max(1.3 * median(heights or [HEIGHT]), 4 * mark.box.width)
+    least = max([(1.3 if mark.token else 1.2) * median(heights or [HEIGHT]), *heights])
+    return may_be and mark.box.height > max(least, 4 * mark.box.width)
 
 
 def _words(marks: list[Mark]) -> list[Mark]:
@@ -105,7 +109,7 @@ def _split(marks: list[Mark], ruled: list[int], height: float, has_words: bool) 
     groups = [marks[:1]]
     for (a, b), gap, next_gap in zip(pairwise(marks), gaps, [*gaps[1:], 0], strict=False):
         if b.text in OPERATORS:  # 5 - 3 is one sum, but 5  -3 is two numbers
-            gap -= next_gap
+            gap = 2 * (gap - next_gap)
         elif gap < WIDEST_GAP and (a.text in OPERATORS + ".,:" or b.text in ".,:"):
             gap = 0
         # The recogniser's own spaces can be trusted among words, but not among spaced digits.
@@ -117,7 +121,7 @@ def _split(marks: list[Mark], ruled: list[int], height: float, has_words: bool) 
 
 
 def _corrected(marks: list[Mark], position: int, is_alone: bool) -> Mark:
-    """A sign that cannot stand where it does is a misread digit, and a towering 1 is a slash."""
+    """A sign that cannot stand where it does is a misread digit, and a slash outgrows a 1."""
     mark, text = marks[position], "".join(mark.text for mark in marks)
     is_first, is_last = position == 0, position == len(marks) - 1
     cannot_start = mark.text == "/" or (mark.text == "(" and ")" not in text)
@@ -125,9 +129,10 @@ def _corrected(marks: list[Mark], position: int, is_alone: bool) -> Mark:
     assert mark.token
     if mark.text not in DIGITS and (is_alone or (is_misplaced and set(text) & set(DIGITS))):
         return replace(mark, token=mark.token._replace(text=OTHER))
-    if mark.text == "1" and not (is_first or is_last):
-        beside = [marks[position + side] for side in (-1, 1)]
-        tallest = max(other.box.height for other in marks if other is not mark)
-        if mark.box.height > SLASH * tallest and all(other.text in DIGITS for other in beside):
+    beside = [] if is_first or is_last else [marks[position - 1], marks[position + 1]]
+    if mark.text in "1/" and beside and all(other.text in DIGITS for other in beside):
+        if mark.box.height > SLASH * max(m.box.height for m in marks if m is not mark):
             return replace(mark, token=mark.token._replace(text="/"))
+        if mark.text == "/" and mark.box.height < min(other.box.height for other in beside):
+            return replace(mark, token=mark.token._replace(text=OTHER))
     return mark

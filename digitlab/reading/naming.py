@@ -2,14 +2,15 @@
 
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image
 
 from digitlab.model.calibration import confidences
 from digitlab.model.file import Model, shipped_model
-from digitlab.pictures.fitting import fit, single_image
+from digitlab.pictures.fitting import fit
 from digitlab.pictures.raster import Box
 from digitlab.reading.answers import Character
 from digitlab.reading.marks import Mark
@@ -74,10 +75,12 @@ class Namer:
         """Whether its classes are the digits that the OCR reads. Other scripts have a 7 too."""
         if not set(self.model.classes) <= set(DIGITS):
             return False
-        images = []
+        # Each row of the picture holds ten examples of one digit, from MNIST's training set.
+        sheet = np.asarray(Image.open(Path(__file__).with_name("digits.png")), np.float32) / 255
+        examples = sheet.reshape(10, 28, 10, 28).swapaxes(1, 2)
+        right = []
         for digit in self.model.classes:
-            picture = Image.new("L", (80, 80), 255)
-            ImageDraw.Draw(picture).text((40, 40), digit, 0, ImageFont.load_default(60), "mm")
-            images.append(single_image(np.asarray(picture, np.float32), self.model.form))
-        answers = [each.predicted for each in self.ask(images, [Box(0, 0, 0, 0)] * len(images))]
-        return bool(np.mean(np.array(answers) == self.model.classes) >= 0.5)
+            images = [fit(ink, self.model.form) for ink in examples[int(digit)]]
+            answers = self.ask(images, [Box(0, 0, 0, 0)] * len(images))
+            right += [answer.predicted == digit for answer in answers]
+        return bool(np.mean(right) >= 0.4)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cache
+from math import exp
 
 import cv2
 import numpy as np
@@ -24,6 +25,8 @@ MOST_TEXT = 300_000  # pixels along all of a page's possible lines, which bounds
 CROP_HEIGHT = 100  # a picture that is no higher than this may be one line as it stands
 SAMPLE = 6  # so many lines tell which way up a page is
 UNDETECTED = 0.8  # the probability that a mark is writing, although the detector missed it
+SHADOW = 0.15  # such a mark is no writing if even the shipped model is this unsure of it
+SPECK = 0.04  # a lone mark under this fraction of a picture's side is left to the detector
 MOST_PARTS = 4  # marks side by side, in one character of another script
 
 
@@ -67,19 +70,25 @@ class Reader:
         pages = {usual: turn(grey, usual, found)}
         read = cache(lambda degrees, box: self._read_line(pages[degrees], box))
 
-        def sample(degrees: float) -> list[Reading]:
+        def legibility(degrees: float) -> tuple[float, int]:
+            """The merit of the longest lines, and how many of their characters are sure."""
             longest = sorted(pages[degrees].lines, key=lambda box: box.height / box.width)
-            return choose([read(degrees, box) for box in longest[:SAMPLE]])
+            sample = choose([read(degrees, box) for box in longest[:SAMPLE]])
+            sure = sum(len(n.characters) for each in sample for n in each.numbers if n.sure)
+            return sum(reading.merit for reading in sample) + sure / 2, sure
 
-        merit = sum(reading.merit for reading in sample(usual))
-        count = sum(len(number.characters) for each in sample(usual) for number in each.numbers)
-        merits = {usual: 1.3 * max(merit, 0) + 0.7}  # the usual way up gets a head start
-        if angle is not None and self.namer.knows_digits and merit <= 0.4 * max(count, 2):
+        merit, sure = legibility(usual)
+        merits = {usual: 1.3 * max(merit, 0) + 1.5}  # the usual way up gets a head start
+        if (
+            angle is not None
+            and self.namer.knows_digits
+            and (abs(angle) > 45 or sure <= 0.8 * abs(merit))
+        ):
             for degrees in [angle, angle + 180] if abs(angle) > 45 else [usual + 180]:
                 pages[degrees] = turn(grey, degrees, found)
-                merits[degrees] = sum(reading.merit for reading in sample(degrees))
+                merits[degrees], _ = legibility(degrees)
         best = max(merits, key=lambda degrees: merits[degrees])
-        odds = sum(np.exp(3 * (merit - merits[best])) for merit in merits.values())
+        odds = sum(exp(3 * (merit - merits[best])) for merit in merits.values())
 
         lines = pages[best].lines
         if sum(max(LEAST_WIDTH, HEIGHT * box.width / box.height) for box in lines) > MOST_TEXT:
@@ -102,7 +111,7 @@ class Reader:
     ) -> list[Number]:
         """The detector misses a huge or hairline digit, so one is also cut out as `add` does."""
         ink, box = lone_character(grey)
-        if not 0 < box.width < 1.5 * box.height:
+        if box.width >= 1.5 * box.height or box.height < SPECK * min(grey.shape):
             return numbers
         line = 255 - resized(fit(ink, MNIST_FORM).astype(np.float32), HEIGHT, HEIGHT)
         found, merit = read_line(line, [Mark(Box.of(line), ink)], self.namer)
@@ -110,6 +119,8 @@ class Reader:
             return numbers
         box, trust = box.moved(page.matrix), 1.0
         if self.namer.knows_digits and not any(box.overlaps(line) for line in page.lines):
+            if self.namer.is_shipped and not numbers and found[0].confidence < SHADOW:
+                return numbers
             trust = UNDETECTED
         if found[0].predicted == "0" and any(_is_circled(number, box) for number in numbers):
             return numbers
@@ -133,4 +144,6 @@ def _is_circled(number: Number, circle: Box) -> bool:
 def _is_frame(number: Number, page: Page) -> bool:
     """The sides of an empty box, at the edge of its picture, look like a 1 or like nothing much."""
     is_at_edge = not Box.of(page.grey).grown(-2, -2).holds(number.box)
-    return is_at_edge and (set(number.predicted) == {"1"} or number.confidence < 0.5)
+    is_tight_zero = number.predicted == "0" and number.box.height > 1.2 * number.box.width
+    is_nothing_much = number.confidence < 0.5 and not is_tight_zero
+    return is_at_edge and (set(number.predicted) == {"1"} or is_nothing_much)
