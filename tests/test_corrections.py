@@ -125,10 +125,8 @@ def test_with_no_epochs_the_pipeline_scores_the_shipped_model(project, sample):
     project.set("preprocess", train_per_class=20, validation_per_class=20)
     project.set("train", epochs=0)
     project.repro()
-    assert "accuracy" not in project.scores["validation"]  # it has learnt the sample's
-    assert "There is no validation figure" in (project.root / "plots/report.html").read_text(
-        "utf-8"
-    )
+    # It has learnt about nine in ten of the sample's 200 validation images.
+    assert project.scores["validation"]["correct_of"][1] < 40
     shipped = Model.load(shipped_model()).network
     tests = sample.images[sample.for_test], sample.labels[sample.for_test]
     assert project.scores["test"]["accuracy"] == shipped.accuracy(*tests, choose_engine(True))
@@ -168,6 +166,7 @@ def test_no_figure_counts_an_image_that_the_starting_model_has_learnt(
     text = start_from_last_model("b.npz", **shares)
     assert "There is no test figure" in text
     assert "There is no validation figure" in text
+    assert "no validation figure" in (project.root / "plots/report.html").read_text("utf-8")
     assert [split for split, scores in project.scores.items() if "accuracy" in scores] == ["train"]
     assert (project.root / "data/model.npz").stat().st_size == pytest.approx(first, abs=100)
     assert "Left out: b, in which the model" in project.run("digitlab", "summary").stdout

@@ -116,7 +116,7 @@ ADAPT = _changed(
         "epochs": 5,
         "min_steps": 400,
         "batch_size": 32,
-        "learning_rate": 0.002,
+        "learning_rate": 0.001,
     },
 )
 RECIPES = {
