@@ -23,7 +23,7 @@ train:
   loss: cross_entropy
   label_smoothing: 0.1
   dropout: 0
-  epochs: 10
+  epochs: 14
   min_steps: 0
   batch_size: 128
   shuffle: true

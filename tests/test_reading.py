@@ -112,6 +112,9 @@ def typeset(*parts):
         "-.25",
         "10:45",
         "5  -3",
+        "12 34 56",
+        "3.50 4.25",
+        "1 1/2",
         "2,304.00",
         "555-0423",
         "(7+2)x3=27",
@@ -266,6 +269,10 @@ def test_any_small_picture_gives_an_answer_and_an_image(read):
     assert np.mean([answer.sure for answer in read(pictures)]) <= 0.05
 
 
+def test_an_array_of_grey_and_alpha_is_one_picture(read):
+    assert read(np.asarray(typeset(("42", 70, 25, (70, 180))).convert("LA"))).predicted == "42"
+
+
 def test_another_scripts_character_is_neither_split_nor_doubted(shipped):
     """This model's classes have the digits' names, but not their shapes."""
     reader = Reader(replace(shipped, classes=list("5678901234")))
@@ -320,6 +327,17 @@ def test_a_page_is_turned_and_its_boxes_are_not(read, digits, degrees):
     assert edit_distance(answer.predicted, text) <= 1
     pixels = np.asarray(turned)
     assert all(np.ptp(pixels[each.box.slices]) > 50 for each in answer.characters)
+
+
+def test_a_sideways_table_is_turned(read):
+    rows = [["31", "12.50", "407"], ["118", "0.99", "26"], ["75", "1,200", "930"]] * 2
+    picture = Image.new("L", (900, 520), 255)
+    draw = ImageDraw.Draw(picture)
+    for row, column in product(range(6), range(3)):
+        left, top = 30 + 280 * column, 40 + 70 * row
+        draw.rectangle((left, top, left + 280, top + 70), outline=0, width=2)
+        draw.text((left + 260, top + 35), rows[row][column], 0, ImageFont.load_default(36), "rm")
+    assert read(picture.rotate(90, expand=True)).predicted == "\n".join(map(" ".join, rows))
 
 
 @pytest.mark.parametrize("kind", ["TIFF", "PDF"])

@@ -9,7 +9,7 @@ from PIL import Image
 from digitlab.pictures.opening import MAX_PIXELS, TOO_LARGE, PictureError
 from digitlab.support.form import Form
 
-CHANNELS = 1, 3, 4  # grey, RGB and RGBA
+CHANNELS = 1, 2, 3, 4  # grey and RGB, each with alpha or without
 ROUNDING = 0.05  # levels may stray past their range by this share of it, as after resizing
 
 

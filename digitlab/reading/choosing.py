@@ -39,7 +39,7 @@ def best_numbers(readings: list[Reading]) -> list[Number]:
     everything = [number for reading in readings for number in reading.numbers]
     numbers = []
     for number in (number for reading in choose(readings) for number in reading.numbers):
-        here = [each for each in everything if each.box.overlaps(number.box)]
+        here = [each for each in everything if each is number or each.box.overlaps(number.box)]
         same = [each.confidence for each in here if each.predicted == number.predicted]
         total = sum(
             each.confidence for each in here if len(each.predicted) >= len(number.predicted)

@@ -11,7 +11,7 @@ from PIL import Image
 from digitlab.model.calibration import confidences
 from digitlab.model.file import Model, shipped_model
 from digitlab.pictures.fitting import fit
-from digitlab.pictures.raster import Box
+from digitlab.pictures.raster import Box, bounds
 from digitlab.reading.answers import Character
 from digitlab.reading.marks import Mark
 from digitlab.reading.ocr import DIGITS
@@ -80,7 +80,8 @@ class Namer:
         examples = sheet.reshape(10, 28, 10, 28).swapaxes(1, 2)
         right = []
         for digit in self.model.classes:
-            images = [fit(ink, self.model.form) for ink in examples[int(digit)]]
+            cropped = [ink[bounds(ink > 0.3).slices] for ink in examples[int(digit)]]
+            images = [fit(ink, self.model.form) for ink in cropped]
             answers = self.ask(images, [Box(0, 0, 0, 0)] * len(images))
             right += [answer.predicted == digit for answer in answers]
         return bool(np.mean(right) >= 0.4)

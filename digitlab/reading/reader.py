@@ -65,7 +65,8 @@ class Reader:
         self, grey: Grey, found: list[list[Points]]
     ) -> tuple[Page, list[Reading], float]:
         """The page as it reads best, its lines' readings, and how surely it is upright."""
-        angle = slant([patch for patches in found for patch in patches])
+        # At a small size, a table's column looks like a line. So the largest size decides.
+        angle = next((angle for angle in map(slant, found[::-1]) if angle is not None), None)
         usual = angle if angle and 3 < abs(angle) < 45 else 0
         pages = {usual: turn(grey, usual, found)}
         read = cache(lambda degrees, box: self._read_line(pages[degrees], box))
