@@ -38,7 +38,8 @@ def train(
             class_costs.append(totals / np.bincount(labels, minlength=classes))
         accuracies.append([trainer.network.accuracy(*each, trainer.engine) for each in samples])
         last.extend(zip(labels[-LAST_IMAGES:], costs[-LAST_IMAGES:], strict=True))
-        evidence.add(epoch, labels, 1 - accuracies[-1][1])
+        # No mistake on a few validation images does not show that the network makes none.
+        evidence.add(epoch, labels, max(1 - accuracies[-1][1], 1 / max(len(validation[0]), 1)))
     return trainer.network, History(
         step_costs=np.concatenate(step_costs, dtype=np.float32),
         class_costs=np.array(class_costs),
