@@ -16,8 +16,9 @@ train:
   compiled: true             # false runs digitlab/network as plain Python, to print and debug
   # A model to train further, such as models/mnist.npz:
   start_from: none
-  # Layers such as 24c5s2-48c3, each with its channels, window and stride:
+  # Layers such as 24c5s2-48c3-p2: channels, window and stride, and p2 for max-pooling:
   convolutions: none
+  batch_norm: false          # true normalises after each convolution
   hidden: "19-19"            # units per hidden layer; unquoted, YAML takes 1024-64-32 for a date
   activation: sigmoid        # sigmoid, tanh or relu
   init: uniform              # uniform (within 1 of zero), or scaled to the layer's size
@@ -32,10 +33,10 @@ train:
   stop_below: none           # stop once one image costs less than this, in the later epochs
 
   gradient: article          # article updates each layer before passing its error on; or exact
-  optimizer: sgd             # sgd or adamw
+  optimizer: sgd             # sgd, adamw or muon
   learning_rate: 0.1
   momentum: 0                # sgd only
-  weight_decay: 0            # adamw only
+  weight_decay: 0            # not with sgd
   schedule: constant         # constant, or linear: the rate falls to zero
   warmup: 0                  # share of the steps over which the rate rises from zero
 

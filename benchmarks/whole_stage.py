@@ -83,7 +83,7 @@ def race(name, recipe, seeds, peer_runs):
 
 
 def fast():
-    race("fast", FAST, 5, 3)
+    race("fast", FAST, 10, 3)
 
 
 def good():

@@ -24,7 +24,16 @@ from digitlab.reading.answers import Character, Number, Prediction
 from digitlab.reading.reader import Reader
 from digitlab.support.cores import usable_cores
 
-__all__ = ["Character", "Number", "PictureError", "Prediction", "Reader", "load_model", "predict"]
+__all__ = [
+    "Character",
+    "Number",
+    "PictureError",
+    "Prediction",
+    "Reader",
+    "load_model",
+    "predict",
+    "predict_all",
+]
 
 PathLike = str | os.PathLike[str]
 Single = PathLike | bytes | Image.Image

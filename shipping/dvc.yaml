@@ -26,11 +26,15 @@ stages:
       - ../digitlab/model/calibration.py
       - ../digitlab/model/network.py
       - ../digitlab/network/activations.py
+      - ../digitlab/network/architecture.py
+      - ../digitlab/network/augmentation.py
       - ../digitlab/network/backprop.py
-      - ../digitlab/network/distortion.py
       - ../digitlab/network/epoch.py
       - ../digitlab/network/layers.py
+      - ../digitlab/network/muon.py
       - ../digitlab/network/optimizers.py
+      - ../digitlab/network/windows.py
+      - ../digitlab/training/building.py
       - ../digitlab/training/finishing.py
       - ../digitlab/training/trainer.py
     outs:

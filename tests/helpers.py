@@ -14,9 +14,11 @@ from tempfile import TemporaryFile
 import numpy as np
 from PIL import Image
 
+from digitlab.model.network import shape_of
 from digitlab.settings.params import Preprocess, Train
 from digitlab.settings.recipes import ARTICLE, read_params, write_params
 from digitlab.sources.idx import TYPES
+from digitlab.training.building import new_network
 
 ROOT = Path(__file__).parent.parent
 FASHION = Path("/usr/share/datasets/fashion-mnist")
@@ -104,3 +106,15 @@ def write_pictures(folder, sample, counts, start=0):
         for number in range(start, start + count):
             picture = Image.fromarray(255 - sample.images[sample.labels == digit][number])
             picture.resize((50 + number, 70)).save(folder / name / f"scan {number}.png")
+
+
+def random_problem(shape, count, classes=4, density=1.0, **changes):
+    """Images, labels and parameters, and a network whose biases and statistics are random too."""
+    generator = np.random.default_rng(1)
+    inputs = generator.integers(0, 256, (count, *shape), np.uint8)
+    inputs *= generator.random(inputs.shape) < density
+    params = train_params(**{"epochs": 1, "batch_size": count, "init": "scaled"} | changes)
+    network = new_network(params, shape_of(inputs), classes, generator)
+    for array in network.arrays:
+        array[-1] += generator.uniform(-0.3, 0.3, array.shape[1])
+    return inputs, generator.integers(0, classes, count), params, network

@@ -177,7 +177,7 @@ def test_no_figure_counts_an_image_that_the_starting_model_has_learnt(
 
 
 def test_classes_are_matched_by_name(sample, adapted):
-    shipped = Model.load(shipped_model()).network.weights[-1]
+    shipped = Model.load(shipped_model()).network.arrays[-1]
     renamed = replace(sample, classes=[*"987654321", "ring"])
     splits = preprocess(renamed, preprocess_params(ADAPT))
     outputs = starting_weights(train_params(ADAPT), splits)[-1]

@@ -3,6 +3,7 @@
 import ast
 import os
 import platform
+import re
 import shutil
 import subprocess
 import sys
@@ -11,9 +12,10 @@ import numpy as np
 import pytest
 
 from digitlab.compiled.cache import cache_folder
-from digitlab.compiled.products import cut
+from digitlab.compiled.frames import Sizes
+from digitlab.compiled.products import count_tasks
+from digitlab.compiled.sources import PRIMITIVES, digest, edited_primitives
 from digitlab.model.file import Model
-from digitlab.model.network import Network, random_weights, shapes_of
 from digitlab.support.cores import usable_cores
 from tests.helpers import ROOT
 
@@ -40,7 +42,7 @@ def train(project, **variables):
 
 def test_the_number_of_threads_leaves_the_bytes_alone(project):
     project.run("digitlab", "recipe", "best")
-    project.set("train", convolutions="16c5s2-24c3s2", epochs=1, min_steps=0, dropout=0.1)
+    project.set("train", convolutions="16c5s2-p2-24c3", epochs=1, min_steps=0, dropout=0.1)
     project.run("stages.preprocess")
     # However busy the machine is, the stage is to use all the threads that it is given.
     project.edit("digitlab/support/cores.py", "yield cores", "yield 8")
@@ -48,11 +50,8 @@ def test_the_number_of_threads_leaves_the_bytes_alone(project):
 
 
 def test_a_convolutional_network_has_tasks_for_eight_cores():
-    weights = random_weights(
-        shapes_of(28, "16c5s2-32c3s2", [128, 10]), True, np.random.default_rng(0)
-    )
-    layers = Network(weights, "relu", True, 28, "16c5s2-32c3s2").layers
-    assert min(cut(128, layer)[0] for layer in layers[:-1]) >= 8
+    layers = (28, 28, 1, 16, 5, 2), (14, 14, 16, 32, 3, 2), (1, 1, 1568, 128, 1, 1)
+    assert min(count_tasks(Sizes(128, *layer)) for layer in layers) >= 8
 
 
 @pytest.mark.parametrize(
@@ -107,24 +106,146 @@ def test_an_edit_that_numba_refuses_is_pointed_out_and_runs_as_plain_python(proj
     path, line = "digitlab/network/activations.py", "    y = 1 / (1 + exp(-z))\n"
     project.edit(path, line, line + "    print(np.array2string(y))\n")
     number = (project.root / path).read_text().split(line)[0].count("\n") + 2
-    message = project.run("stages.train", fails=True).stderr
-    assert f"{path}, line {number}:\n    print(np.array2string(y))" in message
-    assert "train.compiled: false" in message
-    assert len(message.splitlines()) < 10
-
-    project.set("train", compiled=False, epochs=1, batch_size=500)
-    assert "[[0." in project.run("stages.train").stdout
+    project.set("train", epochs=1, batch_size=500)
+    first, second = project.run("stages.train"), project.run("stages.train")
+    for done in first, second:
+        assert done.stderr.count(f"cannot compile line {number} of {path}") == 1
+        assert "[[0." in done.stdout
+    assert "Compiling" not in second.stderr
     assert Model.load(project.root / "data/model.npz").test_accuracy < 0.5
 
 
-def test_an_edit_to_a_primitive_is_not_passed_over(monkeypatch):
-    from digitlab.compiled import checks, engine
-    from digitlab.support.errors import DigitlabError
+def test_the_primitives_are_those_that_the_tuned_bodies_were_written_for():
+    """After changing both alike, copy the digests that this prints to compiled/sources.py."""
+    assert not edited_primitives(), {n: digest(getattr(m, n), False) for m, n in PRIMITIVES}
+    marked = {
+        name
+        for path in ROOT.glob("digitlab/network/*.py")
+        for name, function in functions_in(path).items()
+        if (ast.get_docstring(function) or "").startswith("Primitive")
+    }
+    assert marked == {name for _, name in PRIMITIVES}
 
-    checks.require_agreement(engine.run)
-    monkeypatch.setattr("digitlab.network.backprop.scale", lambda matrix, factors: None)
-    with pytest.raises(DigitlabError, match="marked Primitive"):
-        checks.require_agreement(engine.run)
+
+def functions_in(path):
+    nodes = ast.parse(path.read_bytes()).body
+    return {node.name: node for node in nodes if isinstance(node, ast.FunctionDef)}
+
+
+def add_print(path, name):
+    """Make a function say that it ran."""
+    lines, last = path.read_text().splitlines(True), functions_in(path)[name].body[-1]
+    lines.insert(last.lineno - 1, f"    print('ran {name}')\n")
+    path.write_text("".join(lines))
+
+
+EVERY_FUNCTION = """
+import numpy as np
+from digitlab.network.activations import ACTIVATIONS
+from digitlab.training.trainer import Trainer
+from tests.helpers import random_problem
+
+settings = {"convolutions": "2c3-p2", "batch_norm": True, "dropout": 0.1, "rotate": 5}
+settings |= {"loss": "cross_entropy", "hidden": "17-17"}
+for activation, optimizer in zip(ACTIVATIONS, ["sgd", "adamw", "muon", "sgd"]):
+    inputs, labels, params, _ = random_problem(
+        (2, 2), 1, activation=activation, optimizer=optimizer, **settings
+    )
+    list(Trainer(params, inputs, labels, 4).run())
+"""
+# This prints what would run: the names of edited primitives, or else the compiled code's folder.
+WHAT_RUNS = """
+from digitlab.compiled import cache, sources
+print(sources.edited_primitives() or cache.fingerprint())
+"""
+
+
+@pytest.mark.slow
+def test_an_edit_to_any_function_of_the_network_takes_effect(tmp_path):
+    """Each is edited in turn. Those that need a compilation then share one, to save minutes."""
+    for folder in "digitlab", "tests":
+        shutil.copytree(ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("*.pyc"))
+
+    def python(script):
+        command = [sys.executable, "-B", "-c", script]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+
+    folders, to_compile = {python(WHAT_RUNS).stdout}, []
+    for path in sorted(tmp_path.glob("digitlab/network/*.py")):
+        source = path.read_text()
+        for name in functions_in(path).keys() - {"blank_weights"}:  # which training never calls
+            add_print(path, name)
+            outcome = python(WHAT_RUNS).stdout
+            if outcome.startswith("["):
+                done = python(EVERY_FUNCTION)
+                assert f"ran {name}\n" in done.stdout
+                assert len(re.findall("You have changed .* plain Python", done.stderr)) == 1
+            else:
+                assert outcome not in folders
+                folders.add(outcome)
+                to_compile.append((path, name))
+            path.write_text(source)
+
+    for path, name in to_compile:
+        add_print(path, name)
+    done = python(EVERY_FUNCTION)
+    assert "plain Python" not in done.stderr
+    assert set(re.findall(r"ran (\w+)", done.stdout)) == {name for _, name in to_compile}
+
+
+@pytest.mark.slow
+def test_update_may_look_at_a_layers_kind_and_use_a_constant_from_elsewhere(project):
+    (project.root / "digitlab/support/limits.py").write_text("LIMIT = 0.5\n")
+    path, line = (
+        "digitlab/network/backprop.py",
+        "        optimize(layer.weights, gradient, mean, square, step)\n",
+    )
+    clip = "    if layer.kind == 'dense':\n"
+    clip += "        np.clip(layer.weights, -limits.LIMIT, limits.LIMIT, layer.weights)\n"
+    project.edit(path, line, line + clip)
+    project.edit(path, "PIXELS = ", "from digitlab.support import limits\nPIXELS = ")
+    project.set("train", epochs=1)
+    for limit in "0.5", "0.25":
+        project.edit("digitlab/support/limits.py", "0.5", limit)
+        assert "plain Python" not in project.run("stages.train").stderr
+        assert np.load(project.root / "data/model.npz")["weights_0"].max() == float(limit)
+
+
+@pytest.mark.slow
+def test_the_manuals_new_kind_of_layer_works_both_ways(project, test_picture):
+    manual = (ROOT / "docs/extending.md").read_text("utf-8")
+    functions, entry, word = re.findall(r"```python\n(.*?)```", manual, re.S)
+    project.edit("digitlab/network/layers.py", "KINDS = {\n", functions + entry)
+    project.edit("digitlab/network/layers.py", "is dropped\n", "is dropped\n    mine: float = 0\n")
+    refusal = "    raise UnknownLayer"
+    word = word.replace("channels))", "channels), mine=0.5)")
+    project.edit("digitlab/network/architecture.py", refusal, word + refusal)
+    project.run("digitlab", "recipe", "fast")
+    weights = []
+    for compiled in False, True:
+        settings = {"epochs": 1, "min_steps": 0, "activation": "tanh", "optimizer": "adamw"}
+        project.set("train", convolutions="8c5s2-average", compiled=compiled, **settings)
+        assert "plain Python" not in project.run("dvc", "repro").stderr
+        weights.append(np.load(project.root / "data/model.npz")["weights_0"])
+    assert np.allclose(*weights, atol=1e-3)
+    project.run("digitlab", "predict", test_picture)
+    assert "'average' has no ONNX" in project.run("digitlab", "export", "a.onnx", fails=True).stderr
+
+
+def test_cached_code_still_finds_the_tasks_by_name(project):
+    """Numba does not promise this. If it fails with a new Numba, see compiled/tasks.py."""
+    first, _ = train(project)
+    assert "plain Python" not in project.run("stages.train").stderr
+    assert train(project) == (first, False)
+
+
+def test_other_code_keeps_numbas_own_where():
+    import numba
+
+    from digitlab.compiled import engine
+
+    engine._register_functions()
+    assert isinstance(numba.njit(lambda z: np.where(z > 0, 1, 2))(3.0), np.ndarray)
 
 
 @pytest.mark.parametrize("folder", ["network", "compiled"])
@@ -146,4 +267,4 @@ def test_the_network_imports_only_numpy():
     )
     imports = [node for node in nodes if isinstance(node, ast.Import | ast.ImportFrom)]
     names = {getattr(node, "module", None) or node.names[0].name for node in imports}
-    assert {name.split(".")[0] for name in names} == {"numpy", "typing", "digitlab"}
+    assert {name.split(".")[0] for name in names} - sys.stdlib_module_names == {"numpy", "digitlab"}

@@ -57,7 +57,7 @@ def test_values_as_dvc_and_people_write_them(path):
     text = path.read_text().replace("rate: 0.1", "rate: 2e-05").replace('"19-19"', "100")
     path.write_text(text.replace("activation: sigmoid", "activation: ReLU"))
     train = Params.load(path).train
-    assert (train.learning_rate, train.hidden_units, train.activation) == (2e-5, [100], "relu")
+    assert (train.learning_rate, train.hidden, train.activation) == (2e-5, 100, "relu")
 
 
 @pytest.mark.parametrize("name", RECIPES)

@@ -227,7 +227,7 @@ def test_outside_a_project_the_shipped_model_reads(tmp_path, test_picture):
 
 def test_the_shipped_model_is_bests_and_as_good_as_it_says(shipped, test_data):
     data, network = decode(test_data / "mnist"), shipped.network
-    assert network.convolutions == BEST["train"]["convolutions"]
+    assert network.architecture.convolutions == BEST["train"]["convolutions"]
     tests = data.images[data.for_test], data.labels[data.for_test]
     assert network.accuracy(*tests, choose_engine(True)) == shipped.test_accuracy > 0.996
 

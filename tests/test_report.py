@@ -10,17 +10,19 @@ from PIL import Image
 
 from digitlab.evaluation.results import Results
 from digitlab.evaluation.saliency import saliency
-from digitlab.evaluation.suspects import Suspects
+from digitlab.evaluation.suspects import Suspects, find_suspects
 from digitlab.model.file import Model, shipped_model
-from digitlab.network.backprop import Settings, forward
+from digitlab.network.backprop import forward
 from digitlab.report.charts import draw_charts
 from digitlab.report.curves import running_mean
 from digitlab.report.document import write_report
+from digitlab.report.gallery import draw_gallery
 from digitlab.settings.recipes import DEFAULTS, FAST, SAMPLE
 from digitlab.splits.preprocess import preprocess
 from digitlab.support.dataset import spell
 from digitlab.support.history import History
-from tests.helpers import idx_bytes, preprocess_params
+from digitlab.training.recording import train
+from tests.helpers import idx_bytes, preprocess_params, train_params
 
 NAMES = [
     "<script>",
@@ -250,12 +252,40 @@ def test_saliency_is_each_pixels_share_of_the_lead(sample):
     [pixels] = saliency(network, image).reshape(1, -1)
 
     def lead(x):
-        *_, second, first = np.sort(forward(layers, x, Settings(), None)[0][-1][0])
+        *_, second, first = np.sort(forward(layers, x.reshape(1, 28, 28, 1), False, None)[0][0])
         return first - second
 
     x, pixel = image.reshape(1, -1) / 255, np.abs(pixels).argmax()
     nudged = x * (1 + 1e-6 * (np.arange(784) == pixel))
     assert pixels[pixel] == pytest.approx((lead(nudged) - lead(x)) / 1e-6, rel=1e-3)
+
+
+@pytest.mark.parametrize("convolutions", ["none", "p2", "6c5-p2"])
+def test_oblong_colour_images_keep_their_shape_and_colour(
+    sample, tmp_path, open_report, convolutions
+):
+    def red_and_wide(images):
+        return np.repeat(images, 2, axis=2)[..., None] * np.uint8([1, 0, 0])
+
+    splits = preprocess(sample, preprocess_params(FAST, train_per_class=20, test_per_class=5))
+    inputs, dropped = red_and_wide(splits.inputs), red_and_wide(splits.dropped_inputs)
+    splits = replace(splits, inputs=inputs, dropped_inputs=dropped)
+    params = train_params(FAST, convolutions=convolutions, min_steps=30, rotate=5)
+    network, history = train(params, splits.examples("train"), splits.examples("validation"), 10)
+    results = Results.of(splits, network.scores(inputs))
+    assert results.summary()["test"]["accuracy"] > 0.5
+
+    plots = tmp_path / "plots"
+    plots.mkdir()
+    draw_charts(results, history, plots)
+    draw_gallery(results, sample.images, 1, plots)
+    suspects = find_suspects(results, history)
+    write_report(plots, results, suspects, network, sample, history, DEFAULTS)
+    tile = np.asarray(Image.open(next(plots.glob("errors/*.png"))))[:, -56:]
+    assert (tile[:14] == 255).all() and tile[14:42, :, 1:].max() == 0 < tile[14:42, :, 0].max()
+    page = open_report(tmp_path)
+    assert page.evaluate("[sprites.input.height, sprites.input.width]") == [21, 42]
+    assert page.locator("#weights canvas").count() > 5
 
 
 def test_the_running_mean_has_no_jump():

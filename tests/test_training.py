@@ -10,12 +10,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.signal import correlate
+from scipy.special import softmax
 
-from digitlab.model.network import Network, random_weights, shapes_of
 from digitlab.network.activations import ACTIVATIONS
-from digitlab.network.backprop import Settings, forward
-from digitlab.network.distortion import distort, make_fields, random_warps
-from digitlab.network.optimizers import OPTIMIZERS
+from digitlab.network.augmentation import augment, make_basis, random_warps
+from digitlab.network.backprop import PIXELS, backward, forward, loss
+from digitlab.network.layers import KINDS, Layer, dropout_forward
+from digitlab.network.muon import muon
+from digitlab.network.optimizers import OPTIMIZERS, Step
 from digitlab.settings.recipes import FAST, RECIPES
 from digitlab.sources.decode import decode
 from digitlab.splits.preprocess import preprocess
@@ -24,7 +26,7 @@ from digitlab.support.errors import DigitlabError
 from digitlab.training.engines import choose_engine
 from digitlab.training.recording import train
 from digitlab.training.trainer import Trainer, learning_rates
-from tests.helpers import ROOT, idx_bytes, preprocess_params, train_params
+from tests.helpers import ROOT, idx_bytes, preprocess_params, random_problem, train_params
 
 TRACE = np.load(ROOT / "tests/data/article-trace.npz")
 TORCH = np.load(ROOT / "tests/data/pytorch-steps.npz")
@@ -37,14 +39,14 @@ FUNCTIONS = {
 both_ways = pytest.mark.parametrize("compiled", [False, True], ids=["plain", "compiled"])
 
 
-def trained(inputs, labels, weights, convolutions="none", **changes):
-    """The weights after training, and the last epoch."""
-    dense = weights[convolutions.count("c") : -1]
-    hidden = "-".join(str(matrix.shape[1]) for matrix in dense) or "none"
-    params = train_params(**{"hidden": hidden, "convolutions": convolutions, "epochs": 1} | changes)
+def trained(inputs, labels, weights, params=None, **changes):
+    """The network's arrays after training, and the last epoch."""
+    params = (
+        params.model_copy(update=changes) if params else train_params(**{"epochs": 1} | changes)
+    )
     trainer = Trainer(params, inputs, labels, weights[-1].shape[1], weights)
     *_, epoch = trainer.run()
-    return trainer.network.weights, epoch
+    return trainer.network.arrays, epoch
 
 
 def from_listing(moment):
@@ -53,28 +55,8 @@ def from_listing(moment):
     return [np.roll(matrix, -1, axis=1).T for matrix in (w1[1:], w2[1:], w3)]
 
 
-def reference_scores(weights, inputs, activation, softmax, convolutions="none"):
-    """In float64, with SciPy's correlation in place of our windows."""
-    x, shapes = inputs[..., None] / 255, shapes_of(inputs.shape[1], convolutions, [])
-    for matrix, (_, units, _, window, stride) in zip(weights, shapes, strict=False):
-        padded = np.pad(x, [(0, 0), *[((window - 1) // 2, window // 2)] * 2, (0, 0)])
-        kernels = matrix[:-1].T.reshape(units, 1, window, window, -1)
-        z = np.concatenate([correlate(padded, k, "valid", "direct") for k in kernels], axis=-1)
-        x = ACTIVATIONS[activation](z[:, ::stride, ::stride] + matrix[-1])[0]
-    for matrix in weights[len(shapes) :]:
-        z = x.reshape(len(x), -1) @ matrix[:-1] + matrix[-1]
-        x = ACTIVATIONS[activation](z)[0]
-    return np.exp(z) / np.exp(z).sum(axis=1, keepdims=True) if softmax else FUNCTIONS["sigmoid"](z)
-
-
-def problem(side, convolutions, dense, count, density=1.0):
-    generator = np.random.default_rng(1)
-    inputs = generator.integers(0, 256, (count, side, side), np.uint8)
-    inputs *= generator.random(inputs.shape) < density
-    weights = random_weights(shapes_of(side, convolutions, dense), True, generator)
-    for matrix in weights:
-        matrix[-1] = generator.uniform(-0.3, 0.3, matrix.shape[1])
-    return inputs, generator.integers(0, dense[-1], count), weights
+def in_float64(layers):
+    return [layer._replace(weights=layer.weights.astype(float)) for layer in layers]
 
 
 @both_ways
@@ -97,7 +79,9 @@ def test_one_step_worked_by_hand(compiled):
     # One pixel of 1 and zero weights give two scores of 0.5. Each error is then
     # (0.5 - truth) * 0.25, and each weight moves by 0.1 times that.
     image = np.full((1, 1, 1), 255, np.uint8)
-    [weights], epoch = trained(image, np.array([0]), [np.zeros((2, 2))], compiled=compiled)
+    [weights], epoch = trained(
+        image, np.array([0]), [np.zeros((2, 2))], hidden="none", compiled=compiled
+    )
     assert weights == pytest.approx(np.array([[0.0125, -0.0125]] * 2))
     assert epoch.costs[0] == 0.25
 
@@ -108,94 +92,133 @@ def test_activations_are_the_textbooks(name):
     assert ACTIVATIONS[name](z)[0] == pytest.approx(FUNCTIONS[name](z), abs=1e-12)
 
 
-@both_ways
-@pytest.mark.parametrize(
-    ("convolutions", "dense", "count", "density"),
-    [
-        ("none", [215, 48, 4], 1, 1),
-        ("none", [215, 48, 4], 250, 0.1),
-        ("5c5s2-7c3", [9, 4], 7, 0.5),
-        ("3c4s3-20c1-2c2s2", [4], 3, 1),
-    ],
-)
-@pytest.mark.parametrize("loss", ["squared_error", "cross_entropy"])
+# Between them, these networks must hold every kind of layer. So name a new kind in one of them.
+EVERY_KIND = [
+    {"convolutions": "5c5s2-7c3", "hidden": 9},
+    {"convolutions": "3c4s3-20c1-2c2s2", "hidden": "none"},
+    {"convolutions": "4c3-p2-4c3-p3", "batch_norm": True, "hidden": 6, "dropout": 0.3},
+]
+
+
+def test_every_kind_of_layer_is_checked():
+    networks = [random_problem((9, 7, 2), 1, **settings)[-1] for settings in EVERY_KIND]
+    assert {layer.kind for network in networks for layer in network.layers} == set(KINDS)
+
+
+@pytest.mark.parametrize("settings", EVERY_KIND, ids=lambda each: each["convolutions"])
+@pytest.mark.parametrize("name", ["squared_error", "cross_entropy"])
 @pytest.mark.parametrize("activation", ACTIVATIONS)
-def test_gradient_matches_finite_differences(
-    activation, loss, convolutions, dense, count, density, compiled
-):
-    inputs, labels, weights = problem(12, convolutions, dense, count, density)
-    targets, softmax = np.eye(4)[labels] * 0.9 + 0.1 / 4, loss == "cross_entropy"
+def test_backward_matches_finite_differences(activation, name, settings):
+    inputs, labels, _, network = random_problem(
+        (9, 7, 2), 5, **settings, activation=activation, loss=name
+    )
+    layers, x, targets = in_float64(network.layers), inputs / 255, np.eye(4)[labels] * 0.9 + 0.025
 
-    def objective(weights):
-        scores = reference_scores(weights, inputs, activation, softmax, convolutions)
-        return (-targets * np.log(scores) if softmax else (scores - targets) ** 2 / 2).sum() / count
+    def up():
+        outputs, saved = forward(layers, x, True, np.random.default_rng(0))
+        return *loss(outputs, targets, network.softmax), saved
 
-    settings = {"activation": activation, "loss": loss, "label_smoothing": 0.1}
-    settings |= {"gradient": "exact", "batch_size": count, "learning_rate": 10}
-    after, _ = trained(inputs, labels, weights, convolutions, compiled=compiled, **settings)
-    generator = np.random.default_rng(2)
-    for matrix, moved in zip(weights * 3, after * 3, strict=True):
-        direction = generator.normal(size=matrix.shape)
-        ahead, behind = (
-            objective([w + nudge * direction if w is matrix else w for w in weights])
-            for nudge in (1e-7, -1e-7)
-        )
-        ours = np.sum((matrix - moved) / 10 * direction)
-        assert ours == pytest.approx((ahead - behind) / 2e-7, rel=1e-3, abs=1e-5)
+    _, delta, saved = up()
+    gradients, pixel_gradient = backward(layers, saved, delta, PIXELS)
+    generator, arrays = np.random.default_rng(2), [x, *(layer.weights for layer in layers)]
+    for array, gradient in zip(arrays, [pixel_gradient, *gradients], strict=True):
+        direction, before, losses = generator.normal(size=array.shape), array.copy(), []
+        for nudge in 1e-7, -1e-7:
+            array[:] = before + nudge * direction
+            losses.append(up()[0])
+        array[:] = before
+        measured = (losses[0] - losses[1]) / 2e-7
+        assert np.sum(gradient * direction) == pytest.approx(measured, rel=1e-4, abs=1e-7)
+
+
+def test_a_convolution_is_scipys_correlation():
+    inputs, *_, network = random_problem((9, 7, 2), 3, convolutions="5c4s2")
+    layer, x = network.layers[0], inputs / 255
+    padded = np.pad(x, [(0, 0), (1, 2), (1, 2), (0, 0)])
+    kernels = layer.weights[:-1].T.reshape(5, 1, 4, 4, 2)
+    sums = np.concatenate([correlate(padded, k, "valid", "direct") for k in kernels], axis=-1)
+    expected = sums[:, ::2, ::2] + layer.weights[-1]
+    assert np.allclose(KINDS["convolution"].forward(layer, x, False, None)[0], expected)
 
 
 @both_ways
-@pytest.mark.parametrize("softmax", [False, True])
+@pytest.mark.parametrize("name", ["squared_error", "cross_entropy"])
 @pytest.mark.parametrize("activation", ACTIVATIONS)
-def test_scores_match_float64(activation, softmax, compiled):
-    inputs, _, weights = problem(20, "none", [200, 16, 1, 17, 33], 700, 0.2)
-    scores = Network(weights, activation, softmax, 20).scores(inputs, choose_engine(compiled))
-    assert np.allclose(scores, reference_scores(weights, inputs, activation, softmax), atol=2e-6)
+def test_scores_match_float64(activation, name, compiled):
+    settings = {"hidden": "200-16-1-17", "activation": activation, "loss": name}
+    inputs, *_, network = random_problem((20, 20), 700, 33, 0.2, **settings)
+    x = inputs.reshape(700, -1) / 255
+    for matrix in network.arrays:
+        z = x @ matrix[:-1] + matrix[-1]
+        x = ACTIVATIONS[activation](z)[0]
+    expected = softmax(z, axis=1) if network.softmax else FUNCTIONS["sigmoid"](z)
+    assert np.allclose(network.scores(inputs, choose_engine(compiled)), expected, atol=2e-6)
 
 
-convolution = st.tuples(
-    st.sampled_from([1, 3, 8, 20, 65, 130]), st.integers(1, 7), st.integers(1, 3)
+def require_the_same_step(inputs, labels, params, network):
+    (plain, first), (compiled, second) = (
+        trained(inputs, labels, network.arrays, params, compiled=way) for way in (False, True)
+    )
+    assert np.allclose(first.scores, second.scores, atol=1e-5)
+    for before, one, other in zip(network.arrays, plain, compiled, strict=True):
+        assert np.abs(one - other).max() <= 2e-7 + 1e-4 * np.abs(one - before).max()
+
+
+@pytest.mark.parametrize("settings", [*EVERY_KIND, {"hidden": "215-48"}], ids=str)
+@pytest.mark.parametrize("count", [3, 250])
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+def test_every_kind_takes_the_same_step_both_ways(activation, count, settings):
+    require_the_same_step(*random_problem((9, 7, 2), count, **settings, activation=activation))
+
+
+convolution = st.builds(
+    "{}c{}s{}".format, st.sampled_from([1, 3, 8, 20, 65, 130]), st.integers(1, 7), st.integers(1, 3)
 )
 
 
 @given(
-    side=st.integers(1, 13),
-    layers=st.lists(convolution, max_size=2),
-    hidden=st.lists(st.sampled_from([1, 7, 24, 64, 97, 200]), max_size=2),
+    shape=st.tuples(st.integers(1, 13), st.integers(1, 13), st.sampled_from([1, 3])),
+    words=st.lists(convolution | st.sampled_from(["p2", "p3"]), max_size=3),
+    hidden=st.lists(st.sampled_from(["1", "7", "24", "64", "97", "200"]), max_size=2),
     count=st.sampled_from([1, 3, 5, 17, 70, 140]),
-    # ReLU's slope jumps, so rounding could turn a unit on in one run and off in the other.
+    # ReLU's derivative jumps, so rounding could turn a unit on in one run and off in the other.
     activation=st.sampled_from(["sigmoid", "tanh"]),
     loss=st.sampled_from(["squared_error", "cross_entropy"]),
     gradient=st.sampled_from(["article", "exact"]),
     extras=st.sampled_from([{}, {"dropout": 0.6}, {"rotate": 20, "elastic": 0.1, "shift": 0.3}]),
 )
-def test_compiled_matches_plain(side, layers, hidden, count, extras, **settings):
-    convolutions = "-".join("{}c{}s{}".format(*layer) for layer in layers) or "none"
-    settings |= extras if layers or hidden else {"activation": "sigmoid"}
-    count = min(count, 17) if sum(units for units, _, _ in layers) > 100 else count
-    inputs, labels, start = problem(side, convolutions, [*hidden, 3], count, 0.4)
-    (plain, first), (compiled, second) = (
-        trained(inputs, labels, start, convolutions, batch_size=count, compiled=way, **settings)
-        for way in (False, True)
-    )
-    assert np.allclose(first.scores, second.scores, atol=1e-5)
-    for before, one, other in zip(start, plain, compiled, strict=True):
-        assert np.abs(one - other).max() <= 1e-7 + 1e-4 * np.abs(one - before).max()
+def test_compiled_matches_plain(shape, words, hidden, count, extras, **settings):
+    settings |= {"convolutions": "-".join(words) or "none", "hidden": "-".join(hidden) or "none"}
+    settings |= extras if words or hidden else {"activation": "sigmoid"}
+    count = min(count, 17) if re.search("65|130", settings["convolutions"]) else count
+    require_the_same_step(*random_problem(shape, count, 3, 0.4, **settings))
 
 
+@given(
+    shape=st.tuples(st.integers(4, 30), st.integers(4, 30), st.sampled_from([1, 3])),
+    channels=st.sampled_from([1, 5, 16, 37]),
+    count=st.sampled_from([2, 17, 70]),
+)
+def test_compiled_batch_norm_matches_plain(shape, channels, count):
+    settings = {"convolutions": f"{channels}c3-6c3s2", "batch_norm": True, "activation": "tanh"}
+    require_the_same_step(*random_problem(shape, count, **settings))
+
+
+@pytest.mark.parametrize("hidden", ["30", "150-70-17"])
 @pytest.mark.parametrize("optimizer", OPTIMIZERS)
-def test_each_optimiser_is_the_same_both_ways(optimizer):
-    inputs, labels, start = problem(6, "4c3", [30, 3], 40)
-    settings = {"optimizer": optimizer, "batch_size": 10, "learning_rate": 0.01}
+def test_each_optimiser_is_the_same_both_ways(optimizer, hidden):
+    settings = {"optimizer": optimizer, "batch_size": 10, "learning_rate": 0.01, "hidden": hidden}
+    inputs, labels, params, network = random_problem((6, 6), 40, convolutions="4c3", **settings)
     plain, compiled = (
-        trained(inputs, labels, start, "4c3", compiled=c, **settings)[0] for c in (False, True)
+        trained(inputs, labels, network.arrays, params, compiled=way)[0] for way in (False, True)
     )
     assert all(np.allclose(*pair, atol=1e-4) for pair in zip(plain, compiled, strict=True))
 
 
 @both_ways
 def test_sigmoid_is_clipped_as_in_the_listing(compiled):
-    network = Network([np.float32([[0, 0, 0, 0], [-1000, -10.1, 10.1, 1000]])], "sigmoid", False, 1)
+    *_, network = random_problem((1, 1), 1, hidden="none")
+    network.fill([np.float32([[0, 0, 0, 0], [-1000, -10.1, 10.1, 1000]])])
     [scores] = network.scores(np.zeros((1, 1, 1), np.uint8), choose_engine(compiled))
     assert scores == pytest.approx([0.00001, 0.00001, 0.99999, 0.99999])
 
@@ -211,7 +234,13 @@ def test_sigmoid_is_clipped_as_in_the_listing(compiled):
 )
 def test_optimisers_match_pytorch(name, changes, compiled):
     settings = changes | {"activation": "tanh", "loss": "cross_entropy", "label_smoothing": 0.1}
-    settings |= {"gradient": "exact", "batch_size": 4, "epochs": 2, "learning_rate": 0.05}
+    settings |= {
+        "gradient": "exact",
+        "batch_size": 4,
+        "epochs": 2,
+        "learning_rate": 0.05,
+        "hidden": 5,
+    }
     start = [TORCH["start_0"], TORCH["start_1"]]
     weights, _ = trained(TORCH["inputs"], TORCH["labels"], start, compiled=compiled, **settings)
     for depth, matrix in enumerate(weights):
@@ -219,29 +248,49 @@ def test_optimisers_match_pytorch(name, changes, compiled):
 
 
 @both_ways
-def test_a_convolutional_update_matches_pytorch(compiled):
-    start, end = (
-        [TORCH[f"conv_{when}_{depth}"] for depth in range(4)] for when in ("start", "end")
-    )
-    settings = {"activation": "relu", "loss": "cross_entropy", "gradient": "exact"}
-    settings |= {"batch_size": 6, "learning_rate": 0.5, "compiled": compiled}
-    inputs, labels = TORCH["conv_inputs"], TORCH["conv_labels"]
-    weights, _ = trained(inputs, labels, start, "4c5s2-6c3-3c3s3", **settings)
+@pytest.mark.parametrize(
+    ("name", "arrays", "settings"),
+    [
+        ("conv", 4, {"convolutions": "4c5s2-6c3-3c3s3"}),
+        ("norm", 7, {"convolutions": "5c3-p2-4c2-p3", "batch_norm": True}),
+    ],
+)
+def test_a_convolutional_update_matches_pytorch(name, arrays, settings, compiled):
+    start, end = ([TORCH[f"{name}_{when}_{n}"] for n in range(arrays)] for when in ("start", "end"))
+    settings = settings | {"activation": "relu", "loss": "cross_entropy", "gradient": "exact"}
+    settings |= {"hidden": "none", "batch_size": 6, "learning_rate": 0.5, "compiled": compiled}
+    weights, _ = trained(TORCH[f"{name}_inputs"], TORCH[f"{name}_labels"], start, **settings)
     for before, ours, theirs in zip(start, weights, end, strict=True):
         assert np.abs(ours - theirs).max() < 1e-6 < 1e-3 < np.abs(before - theirs).max()
 
 
-def test_dropout_silences_its_share_and_scales_the_rest():
-    inputs, _, weights = problem(4, "none", [500, 3], 64)
-    layers, x = Network(weights, "sigmoid", False, 4).layers, np.float32(inputs / 255)
-    values, slopes = forward(
-        layers, x.reshape(64, -1), Settings(dropout=0.3), np.random.default_rng(0)
-    )
-    whole, kept = reference_scores(weights[:1], inputs, "sigmoid", False), values[1] != 0
+def test_muon_matches_pytorch():
+    start, end = TORCH["muon_start"], TORCH["muon_end"]
+    weights, mean = start.copy(), np.zeros_like(start)
+    for gradient in TORCH["muon_gradients"]:
+        muon(weights, gradient, mean, Step("muon", 1, 0.1, 0, 0.1))
+    # PyTorch orthogonalises in bfloat16, which has only two or three digits.
+    assert np.linalg.norm(weights - end) < 0.02 * np.linalg.norm(start - end)
+
+
+def test_dropout_drops_its_fraction_and_scales_the_rest():
+    layer, generator = Layer("dropout", (1, 1, 500), dropout=0.3), np.random.default_rng(0)
+    x = generator.random((64, 1, 1, 500), np.float32) + 1
+    output, _ = dropout_forward(layer, x, True, generator)
+    kept = output != 0
     assert kept.mean() == pytest.approx(0.7, abs=0.01)
     assert len(np.unique(kept, axis=0)) == 64
-    assert np.allclose(values[1], kept * whole / 0.7, atol=1e-5)
-    assert np.allclose(slopes[0], kept * whole * (1 - whole) / 0.7, atol=1e-5)
+    assert np.allclose(output, kept * x / 0.7)
+    assert np.array_equal(dropout_forward(layer, x, False, generator)[0], x)
+
+
+def test_augmentation_keeps_an_oblong_colour_image_in_place_and_in_shape():
+    images = np.random.default_rng(0).random((2, 5, 9, 3), np.float32)
+    warps = random_warps(2, 0, 0, 0, 0, np.random.default_rng(0))
+    assert np.allclose(augment(images, warps, make_basis(5, 9)), images)
+    warps[:, :, 2] = 1 / 9, 2 / 5  # a shift is a fraction of the width, or of the height
+    shifted = augment(images, warps, make_basis(5, 9))
+    assert np.allclose(shifted[:, :-2, :-1], images[:, 2:, 1:], atol=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -257,7 +306,7 @@ def test_each_distortion_is_fresh_and_as_large_as_asked(limits, reach):
     images = np.zeros((400, 28, 28), np.float32)
     images[:, 13:15, 19:21] = 1  # six pixels to the right of the middle
     warps = random_warps(400, *limits, np.random.default_rng(0))
-    fed = distort(images.reshape(400, -1), warps, make_fields(28))
+    fed = augment(images[..., None], warps, make_basis(28, 28)).reshape(400, -1)
     moves = fed @ np.indices((28, 28)).reshape(2, -1).T / fed.sum(axis=1, keepdims=True) - [
         13.5,
         19.5,
@@ -268,12 +317,12 @@ def test_each_distortion_is_fresh_and_as_large_as_asked(limits, reach):
 
 
 def test_a_very_wide_layer_takes_memory_in_proportion():
-    inputs, _, weights = problem(2, "none", [1_600_000, 2], 30)
+    inputs, *_, network = random_problem((2, 2), 30, 2, hidden=1_600_000, activation="relu")
     tracemalloc.start()
-    Network(weights, "relu", True, 2).scores(inputs)
+    network.scores(inputs)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert peak < sum(matrix.nbytes for matrix in weights)
+    assert peak < sum(matrix.nbytes for matrix in network.arrays)
 
 
 def test_the_tutorials_step_by_hand(finished):
@@ -321,7 +370,7 @@ def test_the_listings_early_stop(article):
         *({"loss": "cross_entropy"}, {"label_smoothing": 0.1}, {"dropout": 0.1}),
         *({"gradient": "exact"}, {"optimizer": "adamw"}, {"learning_rate": 0.2}),
         *({"momentum": 0.5}, {"schedule": "linear"}, {"warmup": 0.5}, {"rotate": 5}),
-        *({"stretch": 0.1}, {"shift": 0.1}, {"elastic": 0.1}),
+        *({"stretch": 0.1}, {"shift": 0.1}, {"elastic": 0.1}, {"optimizer": "muon"}),
     ],
     ids=str,
 )
@@ -335,6 +384,7 @@ def test_no_setting_is_ignored(article, change):
         ({"activation": "relu", "loss": "cross_entropy", "learning_rate": 50}, "diverged.*rate"),
         ({"learning_rate": 1e9}, "diverged"),
         ({"activation": "gelu"}, "one of sigmoid, tanh, relu, linear, not 'gelu'"),
+        ({"convolutions": "8c3-q2"}, "train.convolutions holds q2, which is no layer"),
         ({"hidden": "100000-100000"}, "train.hidden .* limit"),
         ({"hidden": 1_000_000, "batch_size": 1000}, "train.batch_size .* limit"),
     ],

@@ -18,10 +18,18 @@ images, targets = jnp.asarray(work.floats(work.inputs)), jnp.asarray(work.labels
 
 @jax.jit
 def logits(layers: Any, x: Any) -> Any:
-    x = x.reshape(len(x), work.side, work.side, 1)
-    for (weights, bias), (below, _, window, stride) in zip(layers, work.convolutions, strict=False):
+    """Batch normalisation is spared its scale and running averages: it uses each batch's own."""
+    x = x.reshape(len(x), work.side, work.side, work.colours)
+    for (weights, bias), (below, _, window, stride, pool) in zip(
+        layers, work.convolutions, strict=False
+    ):
         kernel, margin = weights.reshape(window, window, below, -1), [(window // 2,) * 2] * 2
         x = jax.lax.conv_general_dilated(x, kernel, (stride,) * 2, margin, dimension_numbers=AXES)
+        if params.batch_norm:
+            x = jax.nn.standardize(x, (0, 1, 2))
+        if pool > 1:
+            block = 1, pool, pool, 1
+            x = jax.lax.reduce_window(x, -jnp.inf, jax.lax.max, block, block, "SAME")
         x = activation(x + bias)
     x = x.reshape(len(x), -1)
     for weights, bias in layers[len(work.convolutions) : -1]:
@@ -62,23 +70,25 @@ def epoch(state: Any, images: Any, targets: Any, plan: Any) -> Any:
         square = jax.tree.map(lambda v, g: 0.999 * v + 0.001 * g * g, square, gradient)
         stride, boost = rate / (1 - 0.9**count), 1 / (1 - 0.999**count)
         keep = 1 - rate * params.weight_decay
-        layers = jax.tree.map(
-            lambda w, m, v: keep * w - stride * m / (jnp.sqrt(v * boost) + 1e-8),
-            *(layers, mean, square),
-        )
-        return (layers, mean, square), None
+
+        def moved(w: Any, g: Any, m: Any, v: Any) -> Any:
+            if w.ndim == 2 and work.uses_muon(*w.shape[::-1]):
+                return keep * w - rate * work.orthogonalized(0.1 * g + 0.9 * m, jnp.eye(w.shape[1]))
+            return keep * w - stride * m / (jnp.sqrt(v * boost) + 1e-8)
+
+        return (jax.tree.map(moved, layers, gradient, mean, square), mean, square), None
 
     return jax.lax.scan(step, state, plan)[0]
 
 
 def train(seed: int) -> Any:
     generator, layers = np.random.default_rng(seed), []
-    windows = [(below * window**2, above) for below, above, window, _ in work.convolutions]
+    windows = [(below * window**2, above) for below, above, window, *_ in work.convolutions]
     for below, above in [*windows, *pairwise(work.sizes)]:
         bound = np.sqrt(6 / (below + above)) if params.init == "scaled" else 1
         weights = generator.uniform(-bound, bound, (below + 1, above)).astype(np.float32)
         layers.append((weights[:-1], weights[-1] * (params.init == "uniform")))
-    zeros = jax.tree.map(np.zeros_like, layers) if params.optimizer == "adamw" else None
+    zeros = jax.tree.map(np.zeros_like, layers) if params.optimizer != "sgd" else None
     state = jax.device_put((layers, zeros, zeros))
     rates = work.rates().reshape(params.epochs, -1)
     counts = np.arange(1, rates.size + 1, dtype=np.float32).reshape(rates.shape)

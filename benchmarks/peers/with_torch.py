@@ -48,9 +48,15 @@ class Network(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.convolutions, self.dense = nn.Sequential(), nn.Sequential()
-        for *shape, window, stride in work.convolutions:
+        for *shape, window, stride, pool in work.convolutions:
             convolution = initialised(nn.Conv2d(*shape, window, stride, window // 2))
-            self.convolutions.extend([convolution, ACTIVATIONS[params.activation]()])
+            self.convolutions.append(convolution)
+            if params.batch_norm:
+                convolution.bias = None  # the normalisation would take it away again
+                self.convolutions.append(nn.BatchNorm2d(shape[1]))
+            if pool > 1:  # pooling before the activation gives the same for less work
+                self.convolutions.append(nn.MaxPool2d(pool, ceil_mode=True))
+            self.convolutions.append(ACTIVATIONS[params.activation]())
         self.convolutions.to(memory_format=torch.channels_last)
         for depth, shape in enumerate(pairwise(work.sizes)):
             self.dense.extend([ACTIVATIONS[params.activation]()] if depth else [])
@@ -61,9 +67,21 @@ class Network(nn.Module):
     def forward(self, x: Any) -> Any:
         with torch.autocast("cpu", enabled=True) if "bfloat16" in work.OPTIONS else nullcontext():
             if work.convolutions:
-                x = x.view(-1, work.side, work.side, 1).permute(0, 3, 1, 2)
+                x = x.view(-1, work.side, work.side, work.colours).permute(0, 3, 1, 2)
                 x = self.convolutions(x).permute(0, 2, 3, 1).flatten(1)
             return self.dense(x).float()
+
+
+def muon(matrix: Any, momentum: Any, rate: float) -> None:
+    """torch.optim.Muon takes only plain matrices, and works in bfloat16 on any CPU."""
+
+    def tall(tensor: Any) -> Any:
+        return (tensor.permute(0, 2, 3, 1) if tensor.ndim == 4 else tensor).view(len(tensor), -1).T
+
+    momentum.mul_(0.9).add_(matrix.grad)
+    x = tall(matrix.grad.add_(momentum, alpha=0.9))
+    direction = work.orthogonalized(x, torch.eye(len(matrix)))
+    tall(matrix).mul_(1 - rate * params.weight_decay).sub_(direction, alpha=rate)
 
 
 def train(seed: int) -> Any:
@@ -71,7 +89,11 @@ def train(seed: int) -> Any:
     model, rates = Network(), iter(work.rates().tolist())
     forward = torch.compile(model) if "compile" in work.OPTIONS else model
     # The optimisers' functional form is spared the seconds that their classes take to import.
-    weights = list(model.parameters())
+    weights, matrices = [], []
+    for each in model.parameters():
+        is_large = each.ndim > 1 and work.uses_muon(len(each), each[0].numel())
+        (matrices if is_large else weights).append(each)
+    momenta = [torch.zeros_like(each) for each in matrices]
     means, squares = ([torch.zeros_like(each) for each in weights] for _ in range(2))
     steps = [torch.zeros(()) for _ in weights]
     one_hot = functional.one_hot(targets).float()
@@ -90,7 +112,9 @@ def train(seed: int) -> Any:
             shared = {"lr": next(rates), "weight_decay": params.weight_decay}
             shared |= {"fused": True, "maximize": False}
             with torch.no_grad():
-                if params.optimizer == "adamw":
+                for matrix, momentum in zip(matrices, momenta, strict=True):
+                    muon(matrix, momentum, shared["lr"])
+                if params.optimizer != "sgd":
                     adamw(weights, gradients, means, squares, [], steps, **ADAM, **shared)
                 else:
                     sgd(weights, gradients, [None] * len(weights), **SGD, **shared)

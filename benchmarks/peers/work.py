@@ -23,10 +23,13 @@ inputs, labels, test_inputs, test_labels = (
     np.load(FOLDER / f"{name}.npy") for name in ("inputs", "labels", "test_inputs", "test_labels")
 )
 side, classes = inputs.shape[1], int(labels.max()) + 1
-convolutions, channels, across = [], 1, side  # each is (channels below, channels, window, stride)
-for numbers in re.findall(r"(\d+)c(\d+)(?:s(\d+))?", params.convolutions):
-    convolutions.append((channels, *(int(number or 1) for number in numbers)))
-    channels, across = convolutions[-1][1], -(-across // convolutions[-1][3])
+colours = inputs.shape[3] if inputs.ndim == 4 else 1
+# Each is (channels below, channels, window, stride, the side of the pooling after it).
+convolutions, channels, across = [], colours, side
+for numbers in re.findall(r"(\d+)c(\d+)(?:s(\d+))?(?:-p(\d))?", params.convolutions):
+    units, window, stride, pool = (int(number or 1) for number in numbers)
+    convolutions.append((channels, units, window, stride, pool))
+    channels, across = units, -(-across // (stride * pool))
 sizes = [across * across * channels, *map(int, re.findall(r"\d+", str(params.hidden))), classes]
 softmax = params.loss == "cross_entropy"
 distorted = params.rotate or params.stretch or params.shift or params.elastic
@@ -42,6 +45,22 @@ basis = np.vstack([np.reshape(each, (-1, side**2)) for each in fields], dtype=np
 
 def floats(images: Any) -> Any:
     return images.reshape(len(images), -1) / np.float32(255)
+
+
+def uses_muon(units: int, inputs: int) -> bool:
+    return params.optimizer == "muon" and min(units, inputs + 1) > 16
+
+
+def orthogonalized(x: Any, identity: Any) -> Any:
+    """Return Muon's step for a tall matrix. The iterations run on its small Gram matrix."""
+    gram = x.T @ x
+    norm = gram.trace() ** 0.5 + 1e-7
+    gram, total = gram / norm**2, None
+    for left in 2, 1, 0:
+        factor = 3.4445 * identity - 4.775 * gram + 2.0315 * (gram @ gram)
+        total = factor if total is None else total @ factor
+        gram = factor @ gram @ factor if left else gram
+    return x @ (total * (0.2 * max(x.shape) ** 0.5 / norm))
 
 
 def rates() -> Any:

@@ -157,7 +157,7 @@ def _read(
 def _answer_rows(path: Path, model: Model, csv: Path) -> None:
     from digitlab.sources.rows import read_rows  # slow to import
 
-    inputs = shrink(read_rows(path, model.form), model.network.size, model.threshold)
+    inputs = shrink(read_rows(path, model.form), model.network.shape[:2], model.threshold)
     answers = np.array([answer_as_text(name) for name in model.classes])[
         model.network.scores(inputs).argmax(axis=1)
     ]

@@ -4,59 +4,27 @@ An activation or optimiser is compiled for single numbers, inside a loop that LL
 code. So its whole formula takes one pass over memory.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numba import types
-from numba.extending import overload
+from numpy.random import Generator
 
-from digitlab.compiled.jit import OPTIONS, kernel, tuned
-from digitlab.compiled.tasks import on_every_core
-from digitlab.compiled.tiles import new_matrix
+from digitlab.compiled.jit import kernel, tuned
+from digitlab.compiled.kinds import tidy
+from digitlab.compiled.names import by_name
+from digitlab.compiled.tasks import Pointer, on_every_core, span, tasks_for
 from digitlab.compiled.vectors import copy_numbers, item, put
-from digitlab.network import activations, backprop, epoch, optimizers
-from digitlab.network.layers import Matrix
-from digitlab.network.optimizers import Step
+from digitlab.compiled.views import new_batch, new_matrix
+from digitlab.network import activations, epoch, layers, optimizers
+from digitlab.network.activations import ACTIVATIONS
+from digitlab.network.arrays import Batch, Matrix
+from digitlab.network.layers import Layer
+from digitlab.network.optimizers import OPTIMIZERS, Step
 
-MOST_TASKS = 16
-TASK_NUMBERS = 8192  # fewer than this are not worth a thread
 BLOCK = 1024
 TINY = np.float32(1e-30)  # some CPUs slow down a hundredfold on numbers much smaller than this
 ZERO, LIMIT = np.float32(0), np.float32(40)
-
-
-@kernel
-def tasks_for(size: int) -> int:
-    return max(1, min(MOST_TASKS, size // TASK_NUMBERS))
-
-
-@kernel
-def span(task: int, tasks: int, size: int) -> tuple[int, int]:
-    return (0, size) if tasks == 1 else (task * size // tasks, (task + 1) * size // tasks)
-
-
-def by_number(loops: Iterable[Callable[..., None]]) -> Callable[..., None]:
-    """A function that takes a position in `loops`, and calls that one with the rest."""
-    first, *others = loops
-    rest = by_number(others) if others else first
-
-    @kernel
-    def choose(number: int, start: int, end: int, arguments: Any) -> None:
-        if number == 0:
-            first(number, start, end, arguments)
-        else:
-            rest(number - 1, start, end, arguments)
-
-    return choose if others else first
-
-
-@overload(np.where, target="cpu", jit_options=OPTIONS, strict=False)
-def _where(condition: Any, x: Any, y: Any) -> Any:
-    """On single numbers. Numba's own would allocate an array for each."""
-    if all(isinstance(kind, types.Number | types.Boolean) for kind in (condition, x, y)):
-        return lambda condition, x, y: x if condition else y
-    return None
 
 
 @tuned(activations.exp)
@@ -70,35 +38,6 @@ def exp(z: Any) -> Any:
     high = np.float32(1 / 24) + r * np.float32(1 / 120) + square * np.float32(1 / 720)
     power_of_two = np.int32((np.int32(twos) + 127) << 23).view(np.float32)
     return (low + square * square * high) * power_of_two
-
-
-def _activation_loop(activation: Callable[..., Any]) -> Callable[..., None]:
-    @kernel
-    def loop(_: int, start: int, end: int, arguments: Any) -> None:
-        z, slopes = arguments
-        for n in range(start, end):
-            output, slope = activation(item(z, n))
-            put(z, n, np.float32(output))
-            put(slopes, n, np.float32(slope))
-
-    return loop
-
-
-_activation = by_number(map(_activation_loop, activations.ACTIVATIONS.values()))
-
-
-@on_every_core
-def _activate(task: int, tasks: int, which: int, z: Matrix, slopes: Matrix) -> bool:
-    start, end = span(task, tasks, z.size)
-    _activation(which, start, end, (z, slopes))
-    return True
-
-
-@tuned(activations.activate)
-def activate(z: Matrix, activation: int) -> Matrix:
-    slopes = new_matrix(len(z), z.shape[1])
-    _activate(tasks_for(z.size), activation, z, slopes)
-    return slopes
 
 
 @tuned(activations.softmax)
@@ -116,96 +55,121 @@ def softmax(z: Matrix) -> Matrix:
     return out
 
 
+def _activation_loops(activation: Callable[..., Any]) -> Callable[..., None]:
+    @kernel
+    def loops(
+        start: int, end: int, out: Pointer, z: Pointer, delta: Pointer, is_backward: bool
+    ) -> None:
+        if is_backward:
+            for n in range(start, end):
+                out[n] = delta[n] * np.float32(activation(z[n])[1])
+        else:
+            for n in range(start, end):
+                out[n] = np.float32(activation(z[n])[0])
+
+    return loops
+
+
+_activation = by_name(
+    {name: _activation_loops(each) for name, each in ACTIVATIONS.items()},
+    "start, end, out, z, delta, is_backward",
+)
+
+
+@on_every_core
+def _activate(
+    task: int,
+    tasks: int,
+    name: str,
+    size: int,
+    out: Pointer,
+    z: Pointer,
+    delta: Pointer,
+    is_backward: bool,
+) -> bool:
+    start, end = span(task, tasks, size)
+    _activation(name, start, end, out, z, delta, is_backward)
+    return True
+
+
+@tuned(layers.activation_forward)
+def activation_forward(layer: Layer, z: Batch, training: bool, generator: Generator) -> Any:
+    out = new_batch(z.shape)
+    _activate(tasks_for(z.size), layer.activation, z.size, out, tidy(z), out, False)
+    return out, z
+
+
+@tuned(layers.activation_backward)
+def activation_backward(layer: Layer, z: Batch, delta: Batch, pass_down: bool) -> Any:
+    assert z.size == delta.size, "the delta does not fit the layer's output"
+    out = new_batch(z.shape)
+    _activate(tasks_for(z.size), layer.activation, z.size, out, tidy(z), tidy(delta), True)
+    return out, layer.weights
+
+
 def _optimizer_loop(optimizer: Callable[..., Any]) -> Callable[..., None]:
     @kernel
-    def loop(_: int, start: int, end: int, arguments: Any) -> None:
-        weights, gradient, means, squares, step = arguments
+    def loop(start: int, end: int, arrays: Any, step: Step) -> None:
+        weights, gradient, means, squares = arrays
         for n in range(start, end):
-            old = item(weights, n), item(gradient, n), item(means, n), item(squares, n)
-            weight, mean, square = optimizer(*old, step)
-            put(weights, n, np.float32(weight))
-            put(means, n, ZERO if abs(mean) < TINY else np.float32(mean))
-            put(squares, n, ZERO if abs(square) < TINY else np.float32(square))
+            weights[n], mean, square = optimizer(
+                weights[n], gradient[n], means[n], squares[n], step
+            )
+            means[n] = ZERO if abs(mean) < TINY else np.float32(mean)
+            squares[n] = ZERO if abs(square) < TINY else np.float32(square)
 
     return loop
 
 
-_optimizer = by_number(map(_optimizer_loop, optimizers.OPTIMIZERS.values()))
+_optimizer = by_name(
+    {name: _optimizer_loop(each) for name, each in OPTIMIZERS.items()}, "start, end, arrays, step"
+)
 
 
 @on_every_core
-def _update(
+def _optimize(
     task: int,
     tasks: int,
-    which: int,
-    weights: Matrix,
-    gradient: Matrix,
-    means: Matrix,
-    squares: Matrix,
-    number: float,
-    rate: np.float32,
-    momentum: np.float32,
-    decay: np.float32,
+    size: int,
+    weights: Pointer,
+    gradient: Pointer,
+    means: Pointer,
+    squares: Pointer,
+    step: Step,
 ) -> bool:
-    start, end = span(task, tasks, weights.size)
-    _optimizer(
-        which, start, end, (weights, gradient, means, squares, Step(number, rate, momentum, decay))
-    )
+    start, end = span(task, tasks, size)
+    _optimizer(step.optimizer, start, end, (weights, gradient, means, squares), step)
     return True
 
 
-@tuned(optimizers.update)
-def update(weights: Matrix, gradient: Matrix, memory: Matrix, optimizer: int, step: Step) -> None:
-    assert 2 * weights.size == 2 * gradient.size == memory.size
-    _update(
-        tasks_for(weights.size),
-        optimizer,
-        weights,
-        gradient,
-        memory[0],
-        memory[1],
-        step[0],
-        step[1],
-        step[2],
-        step[3],
-    )
+@tuned(optimizers.optimize)
+def optimize(weights: Matrix, gradient: Matrix, mean: Matrix, square: Matrix, step: Step) -> None:
+    size = weights.size
+    assert size == gradient.size == mean.size == square.size, "the gradient does not fit"
+    _optimize(tasks_for(size), size, weights, tidy(gradient), mean, square, step)
 
 
 @on_every_core
-def _scale(task: int, tasks: int, matrix: Matrix, factors: Matrix) -> bool:
-    start, end = span(task, tasks, matrix.size)
-    for n in range(start, end):
-        put(matrix, n, item(matrix, n) * item(factors, n))
-    return True
-
-
-@tuned(backprop.scale)
-def scale(matrix: Matrix, factors: Matrix) -> None:
-    assert matrix.size == factors.size
-    _scale(tasks_for(matrix.size), matrix, factors)
-
-
-@on_every_core
-def _add_parts(task: int, tasks: int, stack: Matrix, size: int) -> bool:
+def _add_parts(task: int, tasks: int, stack: Pointer, size: int, parts: int) -> bool:
     start, end = span(task, tasks, size)
     for block in range(start, end, BLOCK):
-        for part in range(size, stack.size, size):
+        for part in range(1, parts):
             for n in range(block, min(block + BLOCK, end)):
-                put(stack, n, item(stack, n) + item(stack, part + n))
+                stack[n] += stack[part * size + n]
     return True
 
 
 @kernel
 def add_parts(stack: Matrix, parts: int) -> Matrix:
-    """The sum of so many matrices, which lie one below the other."""
+    """Return the sum of so many matrices, which lie one below the other."""
     if parts > 1:
-        _add_parts(tasks_for(stack.size), stack, stack.size // parts)
+        _add_parts(tasks_for(stack.size), stack, stack.size // parts, parts)
     return stack[: len(stack) // parts]
 
 
 @tuned(epoch.as_inputs)
-def as_inputs(images: Any) -> Matrix:
-    out = new_matrix(len(images), images.shape[1])
+def as_inputs(images: Any) -> Batch:
+    out = new_batch(images.shape)
     for n in range(out.size):
         put(out, n, np.float32(item(images, n)) * np.float32(1 / 255))
     return out
@@ -213,4 +177,5 @@ def as_inputs(images: Any) -> Matrix:
 
 @tuned(epoch.copy)
 def copy(source: Matrix, target: Matrix) -> None:
-    copy_numbers(source, 0, target, 0, source.size)
+    assert source.size == target.size, "the last layer's shape is not that of its output"
+    copy_numbers(tidy(source), 0, target, 0, source.size)

@@ -2,39 +2,47 @@
 
 import ctypes
 import gc
-import inspect
-import pkgutil
 import platform
+import re
 import shutil
 import sys
 import warnings
+from collections.abc import Callable
 from functools import cache
 from importlib import import_module
+from pathlib import Path
+from types import FunctionType
 from typing import Any
 
 import numba
 import numpy as np
 from numpy.random import Generator
 
-from digitlab import network
-from digitlab.compiled import FREE_CORES, distortion, elementwise, products  # noqa: F401 - the tuned bodies
+from digitlab.compiled import FREE_CORES
 from digitlab.compiled.cache import cache_folder
-from digitlab.compiled.checks import example, explain, require_agreement
-from digitlab.compiled.jit import OPTIONS, PRIMITIVES, kernel
+from digitlab.compiled.jit import OPTIONS, TUNED, as_written
+from digitlab.compiled.names import Name
+from digitlab.compiled.sources import edited_primitives, parts_of
 from digitlab.compiled.tasks import compile_tasks
 from digitlab.network import epoch
-from digitlab.network.activations import ACTIVATIONS
+from digitlab.network.arrays import Matrix
 from digitlab.network.backprop import Settings
 from digitlab.network.epoch import Batches
-from digitlab.network.layers import Layer, Matrix
-from digitlab.network.optimizers import OPTIMIZERS
+from digitlab.network.layers import Layer
 
+TUNED_MODULES = [
+    "augmentation",
+    "elementwise",
+    "kinds",
+    "muon",
+    "normalising",
+    "pooling",
+    "products",
+]
+PLACE = re.compile(r'File "[^"]*network[/\\](\w+\.py)", line (\d+)')
+COLOUR = re.compile(r"\x1b\[\d+m")
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
-
-for module in pkgutil.iter_modules(network.__path__, f"{network.__name__}."):
-    for _, function in inspect.getmembers(import_module(module.name), inspect.isfunction):
-        if function.__module__ == module.name and function not in PRIMITIVES:
-            kernel(function)
+_compiled: dict[Any, Callable[..., Matrix] | None] = {}  # for each signature
 
 if platform.libc_ver()[0] == "glibc":  # keep freed memory: fresh pages would cost each step a third
     ctypes.CDLL(None).mallopt(M_MMAP_MAX, 0)
@@ -43,51 +51,95 @@ if platform.libc_ver()[0] == "glibc":  # keep freed memory: fresh pages would co
 
 def run(
     layers: list[Layer],
-    memories: list[Matrix],
+    optimizer_states: list[Matrix],
     batches: Batches,
     settings: Settings,
     generator: Generator,
 ) -> Matrix:
-    compiled = _loaded()
+    """Run compiled code. If an edit to `network/` rules that out, say so and run plain Python."""
+    images = np.require(batches.images, requirements=("C", "W"))
+    arguments = (
+        [_for_numba(layer) for layer in layers],
+        optimizer_states or [np.empty((2, 0, 0), np.float32)],  # an empty list has no type
+        batches._replace(images=images),
+        _for_numba(settings),
+        generator,
+    )
+    compiled = _compiled_for(arguments)
+    if not compiled:
+        return epoch.run(layers, optimizer_states, batches, settings, generator)
     # Threads that wait for each other on a busy core are slower than fewer threads.
     numba.set_num_threads(min(next(FREE_CORES), numba.config.NUMBA_NUM_THREADS))
-    scores: Matrix = compiled(*_arguments(layers, memories, batches, settings, generator))
-    return scores
+    return compiled(*arguments)
 
 
-def _arguments(
-    layers: list[Any], memories: list[Matrix], batches: Batches, settings: Any, generator: Generator
-) -> tuple[Any, ...]:
-    """Compiled code knows an activation or optimiser by its position. It has one signature."""
-    activations, optimizers = list(ACTIVATIONS), list(OPTIMIZERS)
-    layers = [layer._replace(activation=activations.index(layer.activation)) for layer in layers]
-    settings = settings._replace(optimizer=optimizers.index(settings.optimizer))
-    batches = batches._replace(images=np.require(batches.images, requirements=("C", "W")))
-    return layers, memories or [np.empty((2, 0, 0), np.float32)], batches, settings, generator
+def _for_numba(record: Any) -> Any:
+    """Turn a layer's or the settings' strings into names, and a 1 that means 1.0 into that."""
+    values = []
+    for value, annotation in zip(record, type(record).__annotations__.values(), strict=True):
+        if isinstance(value, str):
+            value = Name(value)
+        elif annotation is float:
+            value = float(value)
+        values.append(value)
+    return type(record)(*values)
 
 
-@cache
-def _loaded() -> Any:
-    checked = cache_folder() / "checked"
-    if checked.exists():
+def _compiled_for(arguments: tuple[Any, ...]) -> Callable[..., Matrix] | None:
+    """Return None, after one line that says why, if the network must run as plain Python."""
+    layer_types = frozenset(numba.typeof(layer) for layer in arguments[0])
+    if layer_types not in _compiled:
         try:
-            return _compile()
+            if len(layer_types) > 1:
+                raise NotCompiled("A field of Layer holds different types in different layers")
+            _compiled[layer_types] = _load(tuple(map(numba.typeof, arguments)))
+        except NotCompiled as reason:
+            print(f"{reason}, so the network runs as plain Python.", file=sys.stderr)
+            _compiled[layer_types] = None
+    return _compiled[layer_types]
+
+
+class NotCompiled(Exception):
+    """The message is the reason."""
+
+
+def _load(signature: tuple[Any, ...]) -> Any:
+    """Compile, or take the machine code or the reason for a failure from the cache."""
+    succeeded, failed = cache_folder() / "succeeded", cache_folder() / "failed.txt"
+    if succeeded.exists():
+        try:
+            return _compile(signature)
         except Exception:  # this code has compiled before, so the cache is damaged
             shutil.rmtree(cache_folder())
+    edited = edited_primitives()
+    if edited:
+        raise NotCompiled(f"You have changed {', '.join(edited)} in digitlab/network")
+    if failed.exists():
+        raise NotCompiled(_explained(failed))
 
     print("Compiling the network for this CPU. Later runs reuse the result.", file=sys.stderr)
     try:
-        compiled = _compile()
+        compiled = _compile(signature)
+    except (OSError, MemoryError):  # the code is not to blame for these
+        raise
     except Exception as error:  # Numba has many kinds, with no common base
-        raise explain(error) from None
-    require_agreement(lambda *arguments: compiled(*_arguments(*arguments)))
-    checked.touch()
+        failed.parent.mkdir(exist_ok=True)
+        failed.write_text(COLOUR.sub("", str(error)), "utf-8")
+        raise NotCompiled(_explained(failed)) from error
+    succeeded.touch()
     return compiled
 
 
-def _compile() -> Any:
+def _explained(message: Path) -> str:
+    """Numba's message runs to pages. It names the innermost place first."""
+    place = PLACE.search(message.read_text("utf-8"))
+    where = f"line {place[2]} of digitlab/network/{place[1]}" if place else "digitlab/network"
+    return f"Numba cannot compile {where} (its reasons are in {message})"
+
+
+def _compile(signature: tuple[Any, ...]) -> Any:
+    _register_functions()
     numba.get_num_threads()  # starts the threads, which cached code expects to find
-    signature = tuple(map(numba.typeof, _arguments(*example())))
     gc.disable()  # Numba makes many objects and little garbage
     try:
         with warnings.catch_warnings(
@@ -97,3 +149,12 @@ def _compile() -> Any:
             return numba.njit(signature, cache=True, nogil=True, **OPTIONS)(epoch.run)
     finally:
         gc.enable()
+
+
+@cache
+def _register_functions() -> None:
+    for name in TUNED_MODULES:
+        import_module(f"digitlab.compiled.{name}")
+    for part in parts_of(epoch.run, with_tables=True):
+        if isinstance(part, FunctionType) and part not in TUNED:
+            as_written(part)

@@ -6,23 +6,23 @@ Each vector is stored whole and in rising order, so what runs over a row's end i
 import numpy as np
 
 from digitlab.compiled.jit import kernel
-from digitlab.compiled.tiles import new_matrix
-from digitlab.compiled.vectors import add_up, item, load_some, multiply_add, store, zeros
-from digitlab.network.layers import Matrix
+from digitlab.compiled.vectors import add_up, item, load_some, multiply_add, put, store, zeros
+from digitlab.compiled.views import new_batch, new_matrix
+from digitlab.network.arrays import Batch, Matrix
 
 WIDTH = 24
 
 
 @kernel
-def _with_room(rows: int, columns: int) -> Matrix:
-    """An unfilled matrix, with room after it for a vector that runs over its end."""
-    return new_matrix(rows + (2 if 2 * columns >= WIDTH else WIDTH), columns)[:rows]
+def _spare_rows(columns: int) -> int:
+    """Return how many rows it takes to hold a vector that runs over a matrix's end."""
+    return 2 if 2 * columns >= WIDTH else WIDTH
 
 
 @kernel
-def weighted_sums(x: Matrix, weights: Matrix) -> Matrix:
-    inputs, units = x.shape[1], weights.shape[1]
-    out = _with_room(len(x), units)
+def weighted_sums(x: Batch, weights: Matrix) -> Batch:
+    inputs, units = len(weights) - 1, weights.shape[1]
+    out = new_batch((len(x) + _spare_rows(units), 1, 1, units))[: len(x)]
     for i in range(len(x)):
         for j in range(0, units, WIDTH):
             total = load_some(weights, inputs * units + j, units - j, WIDTH)
@@ -34,30 +34,26 @@ def weighted_sums(x: Matrix, weights: Matrix) -> Matrix:
 
 
 @kernel
-def weight_gradient(x: Matrix, errors: Matrix) -> Matrix:
-    inputs, units = x.shape[1], errors.shape[1]
-    out = _with_room(inputs + 1, units)
+def backward(x: Batch, delta: Batch, weights: Matrix, pass_down: bool) -> tuple[Batch, Matrix]:
+    inputs, units = len(weights) - 1, weights.shape[1]
+    gradient = new_matrix(inputs + 1 + _spare_rows(units), units)[: inputs + 1]
     for k in range(inputs + 1):
         for j in range(0, units, WIDTH):
             total = zeros(WIDTH)
             for i in range(len(x)):
                 value = item(x, i * inputs + k) if k < inputs else np.float32(1)
-                total = multiply_add(
-                    value, load_some(errors, i * units + j, units - j, WIDTH), total
-                )
-            store(out, k * units + j, total)
-    return out
+                deltas = load_some(delta, i * units + j, units - j, WIDTH)
+                total = multiply_add(value, deltas, total)
+            store(gradient, k * units + j, total)
+    if not pass_down:
+        return delta, gradient
 
-
-@kernel
-def input_gradient(errors: Matrix, weights: Matrix) -> Matrix:
-    inputs, units = len(weights) - 1, weights.shape[1]
-    out = new_matrix(len(errors), inputs)
-    for i in range(len(errors)):
+    input_delta = new_batch(x.shape)
+    for i in range(len(x)):
         for k in range(inputs):
-            total = zeros(8)
+            lanes = zeros(8)
             for j in range(0, units, 8):
                 row = load_some(weights, k * units + j, units - j, 8)
-                total = multiply_add(load_some(errors, i * units + j, units - j, 8), row, total)
-            out[i, k] = add_up(total)
-    return out
+                lanes = multiply_add(load_some(delta, i * units + j, units - j, 8), row, lanes)
+            put(input_delta, i * inputs + k, add_up(lanes))
+    return input_delta, gradient

@@ -1,6 +1,10 @@
-"""Tuned bodies for the three products of `network/layers.py`.
+"""Tuned bodies for the dense and the convolutional layer, which are three matrix products.
 
-A product is cut into tasks by its shapes alone, and no two tasks write to one place. Where several
+    sums        = windows   @ weights
+    gradient    = windows.T @ deltas
+    input delta = deltas    @ weights.T, added back where the windows lay
+
+A product is cut into tasks by its sizes alone, and no two tasks write to one place. Where several
 contribute to one number, their parts are added in a fixed order. So the result is the same on any
 number of threads.
 """
@@ -8,290 +12,230 @@ number of threads.
 from typing import Any
 
 import numpy as np
+from numpy.random import Generator
 
 from digitlab.compiled import few_rows
 from digitlab.compiled.elementwise import add_parts
-from digitlab.compiled.jit import kernel, tuned
-from digitlab.compiled.tasks import on_every_core
-from digitlab.compiled.tiles import (
-    CHUNK,
-    LANES,
-    TERMS,
-    WIDEST,
-    add_tile,
-    fill_strip,
-    fill_strip_transposed,
-    find_terms,
-    gather_strip,
-    integers,
-    new_matrix,
-    numbers,
-    round_up,
-    strip_width,
-    transpose_masks,
+from digitlab.compiled.frames import (
+    Sizes,
+    exchange,
+    is_dense,
+    make_frame,
+    places,
+    shares_inputs,
+    weights_view,
+    windows_of,
+    windows_per_image,
 )
+from digitlab.compiled.jit import kernel, tuned
+from digitlab.compiled.kinds import tidy
+from digitlab.compiled.tasks import MOST_TASKS, Pointer, on_every_core
+from digitlab.compiled.tiles import LANES, TERMS, multiply
 from digitlab.compiled.vectors import (
+    clear,
     copy_numbers,
     item,
-    load,
     load_some,
     multiply_add,
     put,
     store,
     zeros,
 )
-from digitlab.compiled.windows import exchange, make_windows, whole_rows
+from digitlab.compiled.views import CHUNK, matrix_view, new_batch, new_matrix, round_up, transposed
 from digitlab.network import layers
-from digitlab.network.layers import Layer, Matrix
+from digitlab.network.arrays import Batch, Matrix
+from digitlab.network.layers import Layer
 
-MOST_TASKS = 16
 TASK_WORK = 200_000  # multiplications, below which a task is not worth a thread
-ROWS = 448  # windows taken at a time, so that they and their results stay in the CPU's cache
-FEW = 4  # with no more rows than this, arranging tiles takes longer than it saves
+FEW_IMAGES = 4  # for no more than this, arranging a dense layer's tiles takes longer than it saves
 ONE = np.float32(1)
 
 
-@kernel
-def places(side: int, stride: int) -> int:
-    across = (side + stride - 1) // stride
-    return across * across
+@tuned(layers.dense_forward)
+def dense_forward(layer: Layer, x: Batch, training: bool, generator: Generator) -> Any:
+    sizes = checked_sizes(layer.weights, (len(x), 1, 1, x.size // len(x)), 1, 1)
+    if len(x) <= FEW_IMAGES:
+        return few_rows.weighted_sums(tidy(x), layer.weights), x
+    return weighted_sums(tidy(x), layer.weights, sizes), x
+
+
+@tuned(layers.dense_backward)
+def dense_backward(layer: Layer, x: Batch, delta: Batch, pass_down: bool) -> Any:
+    sizes = checked_sizes(layer.weights, (len(x), 1, 1, x.size // len(x)), 1, 1)
+    assert delta.size == len(x) * sizes.units, "the delta does not fit the layer's output"
+    if len(x) <= FEW_IMAGES:
+        return few_rows.backward(tidy(x), tidy(delta), layer.weights, pass_down)
+    return backward(tidy(x), tidy(delta), layer.weights, sizes, pass_down)
+
+
+@tuned(layers.convolution_forward)
+def convolution_forward(layer: Layer, x: Batch, training: bool, generator: Generator) -> Any:
+    sizes = checked_sizes(layer.weights, x.shape, layer.window, layer.stride)
+    return weighted_sums(tidy(x), layer.weights, sizes), x
+
+
+@tuned(layers.convolution_backward)
+def convolution_backward(layer: Layer, x: Batch, delta: Batch, pass_down: bool) -> Any:
+    sizes = checked_sizes(layer.weights, x.shape, layer.window, layer.stride)
+    outputs = len(x) * windows_per_image(sizes) * sizes.units
+    assert delta.size == outputs, "the delta does not fit the layer's output"
+    return backward(tidy(x), tidy(delta), layer.weights, sizes, pass_down)
 
 
 @kernel
-def is_tiny(images: int, layer: Layer) -> bool:
-    return layer.side == layer.window == 1 and images <= FEW
+def checked_sizes(weights: Matrix, shape: tuple[int, ...], window: int, stride: int) -> Sizes:
+    images, height, width, channels = shape
+    assert len(weights) == window * window * channels + 1, "the weights do not fit the input"
+    return Sizes(images, height, width, channels, weights.shape[1], window, stride)
 
 
 @kernel
-def cut(images: int, layer: Layer) -> tuple[int, bool]:
-    """The number of tasks, and whether they share out the layer's inputs or else the images."""
-    inputs, rows = len(layer.weights) - 1, images * places(layer.side, layer.stride)
-    by_inputs = layer.side == layer.window == 1 and inputs > max(TERMS, images // 2)
-    most = min(MOST_TASKS // 2, inputs // TERMS) if by_inputs else min(images, rows // TERMS)
-    return max(1, min(most, MOST_TASKS, rows * layer.weights.size // TASK_WORK)), by_inputs
+def inputs_of(sizes: Sizes) -> int:
+    return sizes.window * sizes.window * sizes.channels
 
 
 @kernel
-def share(task: int, tasks: int, by_inputs: bool, x: Matrix, shape: Any) -> Any:
-    """A task's first image, its last, how many it takes at a time, and their windows."""
-    side, window, stride = shape
-    start, end, first, last = 0, len(x), 0, x.shape[1] // (side * side)
-    if by_inputs:
-        tiles = (last + TERMS - 1) // TERMS
-        first, last = task * tiles // tasks * TERMS, min(last, (task + 1) * tiles // tasks * TERMS)
+def count_tasks(sizes: Sizes) -> int:
+    windows = sizes.images * windows_per_image(sizes)
+    if shares_inputs(sizes):
+        most = min(MOST_TASKS // 2, sizes.channels // TERMS)
     else:
-        start, end = task * end // tasks, (task + 1) * end // tasks
-    turns = ((end - start) * places(side, stride) + ROWS - 1) // ROWS
-    group = (end - start + turns - 1) // turns
-    return start, end, group, make_windows(group, side, window, stride, first, last)
+        most = min(MOST_TASKS, sizes.images, windows // TERMS)
+    return max(1, min(most, windows * (inputs_of(sizes) + 1) * sizes.units // TASK_WORK))
 
 
 @kernel
-def multiples(count: int, step: int) -> Any:
-    values = integers(count)
-    for n in range(count):
-        values[n] = n * step
-    return values
-
-
-@on_every_core
-def _sums(
-    task: int,
-    tasks: int,
-    out: Matrix,
-    x: Matrix,
-    weights: Matrix,
-    side: int,
-    window: int,
-    stride: int,
-    by_inputs: bool,
-) -> bool:
-    start, end, group, windows = share(task, tasks, by_inputs, x, (side, window, stride))
-    units, each = weights.shape[1], places(side, stride)
-    pitch = round_up(units, LANES)
-    sums, sum_rows = numbers(group * each * pitch), multiples(group * each, pitch)
-    strip, masks = numbers(TERMS * WIDEST), integers(group * each)
-    biased = units if task == 0 or not by_inputs else 0
-
-    for image in range(start, end, group):
-        count = min(group, end - image)
-        rows = windows.rows[: count * each]
-        exchange(windows, x, image, count, True)
-        for unit in range(0, units, LANES):
-            biases = load_some(weights, weights.size - units + unit, biased - unit, LANES)
-            for row in range(len(rows)):
-                store(sums, row * pitch + unit, biases)
-        for tile in range(0, len(windows.columns), TERMS):
-            columns, inputs = windows.columns[tile:], windows.inputs[tile : tile + TERMS]
-            find_terms(masks, windows.frame, rows, columns, inputs)
-            unit = 0
-            while unit < units:
-                width = strip_width(units - unit)
-                fill_strip(strip, width, weights, inputs, unit)
-                add_tile(sums, unit, sum_rows, windows.frame, rows, columns, masks, strip, width)
-                unit += width
-        top = (task * len(x) if by_inputs else 0) + image
-        together = len(rows) if pitch == units else 1  # rows that lie in one piece
-        for row in range(0, len(rows), together):
-            copy_numbers(sums, row * pitch, out, (top * each + row) * units, together * units)
-    return True
-
-
-@tuned(layers.weighted_sums)
-def weighted_sums(x: Matrix, layer: Layer) -> Matrix:
-    if is_tiny(len(x), layer):
-        return few_rows.weighted_sums(x, layer.weights)
-    tasks, by_inputs = cut(len(x), layer)
-    parts = tasks if by_inputs else 1
-    out = new_matrix(parts * len(x), places(layer.side, layer.stride) * layer.weights.shape[1])
-    _sums(tasks, out, x, layer.weights, layer.side, layer.window, layer.stride, by_inputs)
-    return add_parts(out, parts)
+def without_padding(matrix: Matrix, columns: int) -> Matrix:
+    """`multiply` writes rows whose length is a multiple of LANES. Cut them to size."""
+    if matrix.shape[1] == columns:
+        return matrix
+    cut = new_matrix(len(matrix), columns)
+    for row in range(len(matrix)):
+        copy_numbers(matrix, row * matrix.shape[1], cut, row * columns, columns)
+    return cut
 
 
 @kernel
-def is_turned(side: int, window: int, x: Matrix) -> bool:
-    """Whether the errors are likely to be sparser than the inputs, as in deep convolutions."""
-    return side * window > 1 and x.shape[1] > side * side
+def weighted_sums(x: Batch, weights: Matrix, sizes: Sizes) -> Batch:
+    tasks, (down, across) = count_tasks(sizes), places(sizes)
+    parts = tasks if shares_inputs(sizes) else 1
+    sums = new_matrix(parts * len(x) * down * across, round_up(sizes.units, LANES))
+    _sums(tasks, sums, x, weights, sizes)
+    total = without_padding(add_parts(sums, parts), sizes.units)
+    return total.reshape((len(x), down, across, sizes.units))
 
 
 @on_every_core
-def _weight_gradient(
-    task: int,
-    tasks: int,
-    out: Matrix,
-    x: Matrix,
-    errors: Matrix,
-    side: int,
-    window: int,
-    stride: int,
-    by_inputs: bool,
-) -> bool:
-    """a.T @ b, where `a` is the sparser of the two. The result is then turned, or not."""
-    start, end, group, windows = share(task, tasks, by_inputs, x, (side, window, stride))
-    units, each, turned = errors.shape[1], places(side, stride), is_turned(side, window, x)
-    terms = whole_rows(group * each, units)
-    a, b = (terms, windows) if turned else (windows, terms)
-    run, height = b.window * b.channels, len(a.columns)
-    length = b.window * round_up(run, CHUNK)
-    pitch = round_up(length, LANES)
-    sums, sum_rows, biases = (
-        numbers(height * pitch),
-        multiples(height, pitch),
-        numbers(units + LANES),
-    )
-    strip, masks = numbers(TERMS * WIDEST), integers(height)
+def _sums(task: int, tasks: int, out: Pointer, x: Pointer, weights: Pointer, sizes: Sizes) -> bool:
+    frame, inputs, units = make_frame(task, tasks, sizes), inputs_of(sizes), sizes.units
+    kernels = weights_view(frame, matrix_view(weights, 0, inputs + 1, units))
+    part, pitch = task if shares_inputs(sizes) else 0, round_up(units, LANES)
 
-    for image in range(start, end, group):
-        count = min(group, end - image)
-        exchange(windows, x, image, count, True)
-        exchange(terms, errors, image * each, count * each, True)
-        for unit in range(0, units if task == 0 or not by_inputs else 0, LANES):
-            total = load(biases, unit, LANES)
-            for row in range(count * each):
-                total = multiply_add(ONE, load(terms.frame, row * terms.pitch + unit, LANES), total)
-            store(biases, unit, total)
-        for first in range(0, count * each, TERMS):
-            last = min(first + TERMS, count * each)
-            rows = a.rows[first:last]
-            for tile in range(0, height, TERMS):
-                for j in range(len(rows), TERMS):
-                    masks[tile + j] = 0
-                find_terms(masks[tile:], a.frame, rows, a.columns[tile:], a.inputs[tile:])
-                transpose_masks(masks[tile:])
-            at = 0
-            while at < length:
-                width = strip_width(length - at)
-                gather_strip(strip, width, b.frame, b.rows[first:last], b.columns[at:])
-                add_tile(sums, at, sum_rows, a.frame, a.columns, rows, masks, strip, width)
-                at += width
-
-    size = out.size if by_inputs else out.size // tasks
-    top = 0 if by_inputs else task * size
-    for n in range(height):
-        for y in range(b.window if a.inputs[n] >= 0 else 0):
-            to = top + (a.inputs[n] * b.window + y) * run
-            copy_numbers(sums, n * pitch + y * round_up(run, CHUNK), out, to, run)
-    if task == 0 or not by_inputs:
-        copy_numbers(biases, 0, out, top + size - units, units)
+    for image in range(frame.start, frame.end, frame.group):
+        count = min(frame.group, frame.end - image)
+        exchange(frame, x, image, count, True)
+        windows = windows_of(frame, count)
+        start = (part * sizes.images + image) * windows_per_image(sizes) * pitch
+        for unit in range(0, units, LANES):  # the first part starts from the biases
+            biases = load_some(weights, inputs * units + unit, 0 if part else units - unit, LANES)
+            for row in range(len(windows.rows)):
+                store(out, start + row * pitch + unit, biases)
+        multiply(matrix_view(out, start, len(windows.rows), pitch), windows, kernels)
     return True
 
 
-@tuned(layers.weight_gradient)
-def weight_gradient(x: Matrix, errors: Matrix, layer: Layer) -> Matrix:
-    if is_tiny(len(x), layer):
-        return few_rows.weight_gradient(x, errors)
-    tasks, by_inputs = cut(len(x), layer)
-    parts, (height, units) = 1 if by_inputs else tasks, layer.weights.shape
-    out, errors = new_matrix(parts * height, units), errors.reshape(errors.size // units, units)
-    _weight_gradient(tasks, out, x, errors, layer.side, layer.window, layer.stride, by_inputs)
-    total = add_parts(out, parts)
-    if not is_turned(layer.side, layer.window, x):
-        return total
-    gradient = new_matrix(height, units)  # the tasks gave the weights unit by unit
-    for row in range(height):
-        start, step = (row, height - 1) if row < height - 1 else (row * units, 1)
-        for unit in range(units):
-            put(gradient, row * units + unit, item(total, start + unit * step))
+@kernel
+def backward(
+    x: Batch, delta: Batch, weights: Matrix, sizes: Sizes, pass_down: bool
+) -> tuple[Batch, Matrix]:
+    tasks, inputs, units = count_tasks(sizes), inputs_of(sizes), sizes.units
+    parts = 1 if shares_inputs(sizes) else tasks
+    rows, pitch = gradient_shape(sizes)
+    sums, biases = new_matrix(parts * rows, pitch), new_matrix(parts, round_up(units, LANES))
+    _gradient(tasks, sums, biases, x, delta, sizes)
+    if is_turned(sizes):
+        gradient = turned_back(add_parts(sums, parts), sizes)
+    else:
+        gradient = without_padding(add_parts(sums, parts), units)
+    copy_numbers(add_parts(biases, parts), 0, gradient, inputs * units, units)
+
+    if not pass_down:
+        return delta, gradient
+    input_delta = new_batch(x.shape)
+    _input_delta(tasks, input_delta, delta, weights, sizes)
+    return input_delta, gradient
+
+
+@kernel
+def is_turned(sizes: Sizes) -> bool:
+    """In a deep convolution, deltas.T @ windows has more zeros to skip and wider strips."""
+    return not is_dense(sizes) and sizes.channels > 1
+
+
+@kernel
+def gradient_shape(sizes: Sizes) -> tuple[int, int]:
+    """Return the shape in which tasks add up the gradient."""
+    if is_turned(sizes):
+        line = round_up(sizes.window * sizes.channels, CHUNK)
+        return sizes.units, round_up(sizes.window * line, LANES)
+    return inputs_of(sizes) + 1, round_up(sizes.units, LANES)
+
+
+@kernel
+def turned_back(sums: Matrix, sizes: Sizes) -> Matrix:
+    """Transpose, and leave out the gaps at the end of each line of the window."""
+    gradient, line = new_matrix(inputs_of(sizes) + 1, sizes.units), sizes.window * sizes.channels
+    for row in range(inputs_of(sizes)):
+        column = row // line * round_up(line, CHUNK) + row % line
+        for unit in range(sizes.units):
+            put(gradient, row * sizes.units + unit, item(sums, unit * sums.shape[1] + column))
     return gradient
 
 
 @on_every_core
-def _input_gradient(
-    task: int,
-    tasks: int,
-    out: Matrix,
-    errors: Matrix,
-    weights: Matrix,
-    side: int,
-    window: int,
-    stride: int,
-    by_inputs: bool,
+def _gradient(
+    task: int, tasks: int, out: Pointer, biases: Pointer, x: Pointer, delta: Pointer, sizes: Sizes
 ) -> bool:
-    start, end, group, windows = share(task, tasks, by_inputs, out, (side, window, stride))
-    units, each, run = weights.shape[1], places(side, stride), window * windows.channels
-    terms = whole_rows(group * each, units)
-    strip, masks = numbers(TERMS * WIDEST), integers(group * each)
+    frame, units, each = make_frame(task, tasks, sizes), sizes.units, windows_per_image(sizes)
+    part, (rows, pitch) = 0 if shares_inputs(sizes) else task, gradient_shape(sizes)
+    sums = matrix_view(out, part * rows * pitch, rows, pitch)
+    if shares_inputs(sizes):
+        clear(out, frame.first_channel * pitch, frame.channels * pitch)
+    else:
+        clear(out, part * rows * pitch, rows * pitch)
+    if not is_turned(sizes):
+        sums = weights_view(frame, sums)
 
-    for image in range(start, end, group):
-        count = min(group, end - image)
-        rows = terms.rows[: count * each]
-        exchange(terms, errors, image * each, count * each, True)
-        for n in range(0, len(windows.frame) if image > start else 0, LANES):
-            store(windows.frame, n, zeros(LANES))
-        for tile in range(0, units, TERMS):
-            columns = terms.columns[tile:]
-            find_terms(masks, terms.frame, rows, columns, terms.inputs[tile:])
-            for y in range(window):
-                first, x = windows.first + y * run, 0
-                while x < run:
-                    width, at = strip_width(run - x), y * windows.pitch + x
-                    fill_strip_transposed(strip, width, weights, first + x, first + run, tile)
-                    add_tile(
-                        windows.frame,
-                        at,
-                        windows.rows,
-                        terms.frame,
-                        rows,
-                        columns,
-                        masks,
-                        strip,
-                        width,
-                    )
-                    x += width
-        exchange(windows, out, image, count, False)
+    for image in range(frame.start, frame.end, frame.group):
+        count = min(frame.group, frame.end - image)
+        exchange(frame, x, image, count, True)
+        windows = windows_of(frame, count)
+        deltas = matrix_view(delta, image * each * units, count * each, units)
+        a, b = (deltas, windows) if is_turned(sizes) else (windows, deltas)
+        multiply(sums, transposed(a), b)
+
+    for unit in range(0, units if part == task else 0, LANES):  # a bias's input is always 1
+        total = zeros(LANES)
+        for row in range(frame.start * each, frame.end * each):
+            some = load_some(delta, row * units + unit, units - unit, LANES)
+            total = multiply_add(ONE, some, total)
+        store(biases, part * round_up(units, LANES) + unit, total)
     return True
 
 
-@tuned(layers.input_gradient)
-def input_gradient(errors: Matrix, layer: Layer) -> Matrix:
-    if is_tiny(len(errors), layer):
-        return few_rows.input_gradient(errors, layer.weights)
-    tasks, by_inputs = cut(len(errors), layer)
-    height, units = layer.weights.shape
-    channels = (height - 1) // (layer.window * layer.window)
-    out = new_matrix(len(errors), layer.side * layer.side * channels)
-    errors = errors.reshape(errors.size // units, units)
-    _input_gradient(
-        tasks, out, errors, layer.weights, layer.side, layer.window, layer.stride, by_inputs
-    )
-    return out
+@on_every_core
+def _input_delta(
+    task: int, tasks: int, out: Pointer, delta: Pointer, weights: Pointer, sizes: Sizes
+) -> bool:
+    frame, units, each = make_frame(task, tasks, sizes), sizes.units, windows_per_image(sizes)
+    kernels = weights_view(frame, matrix_view(weights, 0, inputs_of(sizes) + 1, units))
+
+    for image in range(frame.start, frame.end, frame.group):
+        count = min(frame.group, frame.end - image)
+        windows = windows_of(frame, count)
+        if image > frame.start:
+            clear(windows.numbers, 0, len(windows.numbers))
+        deltas = matrix_view(delta, image * each * units, count * each, units)
+        multiply(windows, deltas, transposed(kernels))
+        exchange(frame, out, image, count, False)
+    return True

@@ -1,7 +1,10 @@
 """Running a function's tasks on every core.
 
-Numba optimises a function again inside each of its callers, which for our tuned bodies would take a
-minute. So each task, and the one parallel loop, is compiled once as a `cfunc` and called by name.
+Numba optimises a function again inside each of its callers, which for our tuned bodies would take
+minutes. So each task, and the one parallel loop, is compiled once as a `cfunc` and called by name.
+
+That is the one place where we go past what Numba documents: cached code should not call outside
+symbols. It works as long as `compile_tasks` runs first, and a test checks that it does.
 """
 
 from collections.abc import Callable
@@ -10,14 +13,18 @@ from typing import Any
 
 import numpy as np
 from llvmlite import binding, ir
-from numba import cfunc, prange, types
+from numba import cfunc, prange, typeof, types
 from numba.extending import intrinsic, register_jitable
 
 from digitlab.compiled.jit import kernel
-from digitlab.network.layers import Matrix
+from digitlab.compiled.names import Name
+from digitlab.compiled.vectors import data_of
 
-TYPES = {int: types.int64, bool: types.boolean, float: types.float64, np.float32: types.float32}
-TYPES[Matrix] = types.float32[:, ::1]
+# A task gets each array as a pointer to its numbers, and must be told how many there are.
+Pointer = Any
+EXAMPLES = {int: 0, bool: False, float: 0.0, np.float32: np.float32(0), str: Name("")}
+MOST_TASKS = 16
+TASK_NUMBERS = 8192  # fewer than this are not worth a thread
 WORD, POINTER, FLAG = ir.IntType(64), ir.IntType(8).as_pointer(), ir.IntType(1)
 TASK = ir.FunctionType(FLAG, [WORD, WORD, POINTER])  # its number, the count, and its arguments
 _TASKS: dict[Callable[..., bool], Any] = {}
@@ -54,18 +61,38 @@ def _name(function: Callable[..., bool]) -> str:
     return f"{function.__module__}.{function.__name__}"
 
 
+def _numba_type(annotation: Any) -> Any:
+    """A task's parameter is a pointer, a plain value, or a named tuple of plain values."""
+    if annotation is Pointer:
+        return types.CPointer(types.float32)
+    if annotation in EXAMPLES:
+        return typeof(EXAMPLES[annotation])
+    return typeof(annotation(*(EXAMPLES[each] for each in annotation.__annotations__.values())))
+
+
 def on_every_core(task: Callable[..., bool]) -> Callable[..., None]:
     """From task(number, count, ...), a function (count, ...) that runs them all.
 
     A task returns True. A `cfunc` that runs out of memory cannot say so in any other way.
     """
-    kinds = [TYPES[each.annotation] for each in signature(task).parameters.values()]
+    kinds = [_numba_type(each.annotation) for each in signature(task).parameters.values()]
     _TASKS[task] = types.boolean(*kinds)
 
     @intrinsic
     def start(_: Any, count: Any, arguments: Any) -> Any:
+        given = [
+            each if isinstance(kind, types.CPointer) else kind
+            for each, kind in zip(arguments, kinds[2:], strict=True)
+        ]
+        for kind in given:
+            if isinstance(kind, types.Array) and (kind.dtype, kind.layout) != (types.float32, "C"):
+                raise TypeError("a primitive takes only float32 arrays that lie in one piece")
+
         def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-            count, arguments = values
+            count, arguments = values[0], context.get_value_type(types.Tuple(kinds[2:]))(None)
+            for number, kind in enumerate(given):
+                value = data_of(context, builder, kind, builder.extract_value(values[1], number))
+                arguments = builder.insert_value(arguments, value, number)
             with builder.goto_entry_block():
                 stored = builder.alloca(arguments.type)
             builder.store(arguments, stored)
@@ -88,7 +115,7 @@ def on_every_core(task: Callable[..., bool]) -> Callable[..., None]:
             succeeded.add_incoming(*second)
             return succeeded
 
-        return types.boolean(types.int64, types.Tuple(kinds[2:])), generate
+        return types.boolean(types.int64, types.Tuple(given)), generate
 
     @kernel
     def run(count: int, *arguments: Any) -> None:
@@ -96,6 +123,18 @@ def on_every_core(task: Callable[..., bool]) -> Callable[..., None]:
             raise MemoryError
 
     return run
+
+
+@kernel
+def tasks_for(size: int) -> int:
+    """Return how many tasks should share a simple pass over so many numbers."""
+    return max(1, min(MOST_TASKS, size // TASK_NUMBERS))
+
+
+@kernel
+def span(task: int, tasks: int, size: int) -> tuple[int, int]:
+    """Return where a task's part of so many things starts and ends."""
+    return (0, size) if tasks == 1 else (task * size // tasks, (task + 1) * size // tasks)
 
 
 def compile_tasks() -> None:

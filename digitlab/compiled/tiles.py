@@ -1,183 +1,170 @@
-"""The heart of every matrix product: a tile of 64 terms, of which only the non-zero ones are added.
+"""The one matrix product: out += a @ b, where only the non-zero entries of a cost time.
 
-Four pixels in five are blank and most ReLU units are off, so skipping zeros beats BLAS. The left
-matrix is never built: its entry (i, j) is `a[rows[i] + columns[j]]`, which describes windows on an
-image as easily as a transposed matrix. Each of its rows has a mask, with a bit for each non-zero
-term. The right matrix is copied, a strip of columns at a time, to a buffer in the fastest cache.
+Four pixels in five are blank and most ReLU units are off, so skipping zeros beats BLAS. The sum
+behind each entry of `out` is taken in tiles of 64 terms. For a tile, each row of `a` gets a mask
+with a bit for each non-zero term. The tile's rows of `b` are copied, a strip of columns at a time,
+to a buffer that stays in the CPU's fastest cache.
 """
 
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from digitlab.compiled.jit import inlined, kernel
 from digitlab.compiled.vectors import (
+    count_bits,
     item,
     load,
     load_some,
     lowest_bit,
     multiply_add,
     non_zeros,
+    put,
     store,
     transpose_8_by_8,
 )
-from digitlab.network.layers import Matrix
+from digitlab.compiled.views import CHUNK, GAP, Integers, View, integers, round_up
+from digitlab.network.arrays import Matrix
 
-Integers = NDArray[np.int64]
 TERMS = 64  # the bits of a mask
-CHUNK = 8  # terms that lie side by side in memory, and are tested at once
-LANES = 16  # a strip's width is a multiple of this...
-WIDEST = 96  # ...up to what the registers hold
+LANES = 16  # a strip's width is a multiple of this
+WIDEST = 96  # a wider strip would not fit in the registers
 
 
 @kernel
-def round_up(count: int, multiple: int) -> int:
-    return (count + multiple - 1) // multiple * multiple
+def multiply(out: View, a: View, b: View) -> None:
+    """Add a @ b to `out`. Zeros are added past each line's end, up to a multiple of LANES."""
+    masks = integers(round_up(len(a.rows), TERMS))
+    strip = np.empty(TERMS * WIDEST, np.float32)
+    strips = (out.line + WIDEST - 1) // WIDEST  # strips of nearly equal width are the fastest
+    widest = round_up((out.line + strips - 1) // strips, LANES)
+
+    for tile in range(0, len(a.columns), TERMS):
+        find_masks(masks, a, tile)
+        for line in range(0, len(b.columns), out.line):
+            end = min(line + out.line, len(b.columns))
+            for column in range(line, end, widest):
+                width = min(widest, round_up(end - column, LANES))
+                fill_strip(strip, width, b, tile, column, end)
+                add_tile(out, column, a, tile, masks, strip, width)
 
 
 @kernel
-def strip_width(columns_left: int) -> int:
-    """Strips of nearly equal width are the fastest."""
-    strips = (columns_left + WIDEST - 1) // WIDEST
-    return round_up((columns_left + strips - 1) // strips, LANES)
-
-
-@inlined
-def _add_terms(
-    out: Any,
-    at: Any,
-    out_rows: Any,
-    a: Any,
-    rows: Any,
-    columns: Any,
-    masks: Any,
-    strip: Any,
-    width: Any,
-) -> None:
-    for i in range(len(rows)):
-        mask = item(masks, i)
-        if mask:
-            place, row = at + item(out_rows, i), item(rows, i)
-            total = load(out, place, width)
-            while mask:
-                j = lowest_bit(mask)
-                mask &= mask - 1
-                term = item(a, row + item(columns, j))
-                total = multiply_add(term, load(strip, j * width, width), total)
-            store(out, place, total)
+def find_masks(masks: Integers, a: View, tile: int) -> None:
+    """Give each row of `a` a bit for each of its non-zero terms in this tile."""
+    if not a.is_transposed:
+        _find_masks(masks, 0, a.numbers, a.rows, 0, len(a.rows), a.columns, tile)
+        return
+    # Here the numbers lie side by side down the columns. So test those, and transpose the bits.
+    terms = min(TERMS, len(a.columns) - tile)
+    for row in range(0, len(a.rows), TERMS):
+        for j in range(terms, TERMS):
+            put(masks, row + j, 0)
+        _find_masks(masks, row, a.numbers, a.columns, tile, terms, a.rows, row)
+        transpose_bits(masks, row)
 
 
 @kernel
-def add_tile(
-    out: Matrix,
-    at: int,
-    out_rows: Integers,
-    a: Matrix,
-    rows: Integers,
-    columns: Integers,
+def _find_masks(
     masks: Integers,
-    strip: Matrix,
-    width: int,
+    to: int,
+    numbers: Matrix,
+    rows: Integers,
+    first_row: int,
+    count: int,
+    columns: Integers,
+    first_column: int,
 ) -> None:
-    """Add row i of the tile times the strip to the `width` numbers from `out[at + out_rows[i]]`."""
-    if width == 16:  # the number of registers must be known when compiling
-        _add_terms(out, at, out_rows, a, rows, columns, masks, strip, 16)
-    elif width == 32:
-        _add_terms(out, at, out_rows, a, rows, columns, masks, strip, 32)
-    elif width == 48:
-        _add_terms(out, at, out_rows, a, rows, columns, masks, strip, 48)
-    elif width == 64:
-        _add_terms(out, at, out_rows, a, rows, columns, masks, strip, 64)
-    elif width == 80:
-        _add_terms(out, at, out_rows, a, rows, columns, masks, strip, 80)
-    else:
-        _add_terms(out, at, out_rows, a, rows, columns, masks, strip, 96)
+    real = real_entries(columns, first_column, min(TERMS, len(columns) - first_column))
+    for i in range(count):
+        row, mask = item(rows, first_row + i), 0
+        for j in range(0, TERMS, CHUNK):
+            in_chunk = count_bits((real >> j) & 255)
+            if in_chunk:
+                terms = load_some(numbers, row + item(columns, first_column + j), in_chunk, CHUNK)
+                mask |= non_zeros(terms) << j
+        put(masks, to + i, mask)
 
 
 @kernel
-def find_terms(
-    masks: Integers, a: Matrix, rows: Integers, columns: Integers, real: Integers
-) -> None:
-    """Fill in each row's mask. A column counts only if its entry in `real` is not negative."""
-    wanted = np.int64(0)
-    for j in range(TERMS):
-        wanted |= np.int64(item(real, j) >= 0) << j
-    for i in range(len(rows)):
-        mask, row = 0, item(rows, i)
-        for chunk in range(TERMS // CHUNK):
-            terms = load(a, row + item(columns, chunk * CHUNK), CHUNK)
-            mask |= non_zeros(terms) << (chunk * CHUNK)
-        masks[i] = mask & wanted
+def real_entries(offsets: Integers, first: int, count: int) -> int:
+    """Return a bit for each of these offsets that is no gap."""
+    bits = 0
+    for n in range(count):
+        bits |= int(item(offsets, first + n) != GAP) << n
+    return bits
 
 
 @kernel
-def transpose_masks(masks: Integers) -> None:
-    """Turn 64 rows' masks into 64 columns', by swapping the corners of ever smaller squares."""
+def transpose_bits(masks: Integers, first: int) -> None:
+    """Transpose a square of 64 x 64 bits, by swapping the corners of ever smaller squares."""
     half, corner = 32, 0xFFFFFFFF
     while half:
         for pair in range(32):
-            upper = np.uint64(pair + (pair & -half))
-            lower = upper + np.uint64(half)
-            change = ((masks[upper] >> half) ^ masks[lower]) & corner
-            masks[lower] ^= change
-            masks[upper] ^= change << half
+            upper = first + pair + (pair & -half)
+            change = ((item(masks, upper) >> half) ^ item(masks, upper + half)) & corner
+            put(masks, upper + half, item(masks, upper + half) ^ change)
+            put(masks, upper, item(masks, upper) ^ (change << half))
         half >>= 1
         corner ^= corner << half
 
 
 @kernel
-def fill_strip(strip: Matrix, width: int, b: Matrix, rows: Integers, column: int) -> None:
-    """Copy these rows of `b`, from `column` on. Negative rows are passed over."""
-    for j in range(len(rows)):
-        start = item(rows, j) * b.shape[1] + column
-        for lane in range(0, WIDEST, LANES):  # a fixed count, which LLVM unrolls
-            if lane < width and item(rows, j) >= 0:
-                part = load_some(b, start + lane, b.shape[1] - column - lane, LANES)
-                store(strip, j * width + lane, part)
+def fill_strip(strip: Matrix, width: int, b: View, tile: int, column: int, end: int) -> None:
+    """Copy this tile's rows of `b` from `column` on. Gaps and columns from `end` on become 0."""
+    terms = min(TERMS, len(b.rows) - tile)
+    for lane in range(0, width, CHUNK):
+        first = column + lane
+        columns = count_bits(real_entries(b.columns, first, min(CHUNK, end - first)))
+        if not b.is_transposed:
+            offset = item(b.columns, first) if columns else 0
+            for j in range(terms):
+                row = item(b.rows, tile + j)
+                if row != GAP:
+                    chunk = load_some(b.numbers, row + offset, columns, CHUNK)
+                    store(strip, j * width + lane, chunk)
+            continue
+        for j in range(0, terms, CHUNK):
+            row, rows = item(b.rows, tile + j), count_bits(real_entries(b.rows, tile + j, CHUNK))
+            for n in range(CHUNK):
+                offset, count = (item(b.columns, first + n), rows) if n < columns else (0, 0)
+                chunk = load_some(b.numbers, row + offset, count, CHUNK)
+                store(strip, (j + n) * width + lane, chunk)
+            transpose_8_by_8(strip, j * width + lane, width)
 
 
 @kernel
-def gather_strip(strip: Matrix, width: int, b: Matrix, rows: Integers, columns: Integers) -> None:
-    """The same for a matrix whose entry (i, j) is `b[rows[i] + columns[j]]`."""
-    for j in range(len(rows)):
-        row = item(rows, j)
-        for lane in range(0, WIDEST, LANES):
-            if lane < width:
-                for at in range(lane, lane + LANES, CHUNK):
-                    store(strip, j * width + at, load(b, row + item(columns, at), CHUNK))
-
-
-@kernel
-def fill_strip_transposed(
-    strip: Matrix, width: int, b: Matrix, first: int, last: int, column: int
+def add_tile(
+    out: View, column: int, a: View, tile: int, masks: Integers, strip: Matrix, width: int
 ) -> None:
-    """The same for `b.T`: rows `first` to `last` of `b` become the strip's columns."""
-    pitch = b.shape[1]
-    terms = min(TERMS, pitch - column)
-    for lane in range(0, width, 8):
-        for j in range(0, terms, 8):
-            start = (first + lane) * pitch + column + j
-            if first + lane + 8 <= last and j + 8 <= terms:
-                transpose_8_by_8(b, start, pitch, strip, j * width + lane, width)
-                continue
-            for down in range(min(8, terms - j)):
-                for across in range(8):
-                    inside = first + lane + across < last
-                    value = item(b, start + across * pitch + down) if inside else np.float32(0)
-                    strip[(j + down) * width + lane + across] = value
+    """Add the tile of `a` times the strip to `out`, from `column` on."""
+    if width == 16:  # the number of registers must be known when compiling
+        _add_terms(out, column, a, tile, masks, strip, 16)
+    elif width == 32:
+        _add_terms(out, column, a, tile, masks, strip, 32)
+    elif width == 48:
+        _add_terms(out, column, a, tile, masks, strip, 48)
+    elif width == 64:
+        _add_terms(out, column, a, tile, masks, strip, 64)
+    elif width == 80:
+        _add_terms(out, column, a, tile, masks, strip, 80)
+    else:
+        _add_terms(out, column, a, tile, masks, strip, 96)
 
 
-@kernel
-def numbers(count: int) -> Matrix:
-    return np.zeros(count, np.float32)
-
-
-@kernel
-def integers(count: int) -> Integers:
-    return np.zeros(count, np.int64)
-
-
-@kernel
-def new_matrix(rows: int, columns: int) -> Matrix:
-    return np.empty((rows, columns), np.float32)
+@inlined
+def _add_terms(
+    out: Any, column: Any, a: Any, tile: Any, masks: Any, strip: Any, width: Any
+) -> None:
+    offset = item(out.columns, column)
+    for i in range(len(a.rows)):
+        mask = item(masks, i)
+        if mask:
+            place, row = item(out.rows, i) + offset, item(a.rows, i)
+            total = load(out.numbers, place, width)
+            while mask:
+                j = lowest_bit(mask)
+                mask &= mask - 1
+                term = item(a.numbers, row + item(a.columns, tile + j))
+                total = multiply_add(term, load(strip, j * width, width), total)
+            store(out.numbers, place, total)

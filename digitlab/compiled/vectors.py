@@ -11,6 +11,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
 FLOAT, INT, WORD = ir.FloatType(), ir.IntType(32), ir.IntType(64)
@@ -34,6 +35,13 @@ class VectorModel(models.PrimitiveModel):
         super().__init__(manager, vector, parts)
 
 
+def data_of(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    """Return the pointer to an array's numbers, and any other value as it is."""
+    if isinstance(kind, types.Array):
+        return cgutils.create_struct_proxy(kind)(context, builder, value).data
+    return value
+
+
 def instruction(returns: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
     """Make a function that writes LLVM code callable from compiled code.
 
@@ -43,12 +51,8 @@ def instruction(returns: Callable[..., Any]) -> Callable[[Callable[..., Any]], A
 
     def decorate(write: Callable[..., Any]) -> Any:
         def generate(context: Any, builder: Any, call: Any, values: Any) -> Any:
-            values = [
-                context.make_array(kind)(context, builder, value).data
-                if isinstance(kind, types.Array)
-                else value
-                for kind, value in zip(call.args, values, strict=True)
-            ]
+            pairs = zip(call.args, values, strict=True)
+            values = [data_of(context, builder, kind, value) for kind, value in pairs]
             result = context.get_value_type(call.return_type)
             return write(builder, result, *values) or context.get_dummy_value()
 
@@ -175,17 +179,20 @@ def lowest_bit(builder: Any, _: Any, bits: Any) -> Any:
     return builder.cttz(bits, ir.IntType(1)(1))
 
 
-@instruction(lambda *_: types.void)
-def transpose_8_by_8(
-    builder: Any, _: Any, source: Any, start: Any, pitch: Any, target: Any, to: Any, to_pitch: Any
-) -> None:
-    """Rows lie `pitch` numbers apart in the source, and `to_pitch` in the target."""
+@instruction(lambda _: types.int64)
+def count_bits(builder: Any, _: Any, bits: Any) -> Any:
+    return builder.ctpop(bits)
 
-    def row(array: Any, first: Any, apart: Any, number: int) -> Any:
-        index = builder.add(first, builder.mul(apart, WORD(number)))
+
+@instruction(lambda *_: types.void)
+def transpose_8_by_8(builder: Any, _: Any, array: Any, start: Any, pitch: Any) -> None:
+    """Transpose the square at `start` in place. Its rows lie `pitch` numbers apart."""
+
+    def row(number: int) -> Any:
+        index = builder.add(start, builder.mul(pitch, WORD(number)))
         return builder.bitcast(builder.gep(array, [index]), ir.VectorType(FLOAT, 8).as_pointer())
 
-    rows = [builder.load(row(source, start, pitch, number), align=4) for number in range(8)]
+    rows = [builder.load(row(number), align=4) for number in range(8)]
     for bit in 4, 2, 1:  # swap the corners of ever smaller squares
         first = [n + 8 - bit if n & bit else n for n in range(8)]
         second = [n + 8 if n & bit else n + bit for n in range(8)]
@@ -193,7 +200,7 @@ def transpose_8_by_8(
             pair = rows[upper], rows[upper + bit]
             rows[upper], rows[upper + bit] = (_pick(builder, *pair, p) for p in (first, second))
     for number, vector in enumerate(rows):
-        builder.store(vector, row(target, to, to_pitch, number), align=4)
+        builder.store(vector, row(number), align=4)
 
 
 @instruction(lambda *_: types.void)
@@ -204,3 +211,9 @@ def copy_numbers(
     places = builder.gep(target, [to]), builder.gep(source, [start])
     size = builder.mul(count, WORD(4))
     _call(builder, "llvm.memcpy.p0.p0.i64", ir.VoidType(), *places, size, ir.IntType(1)(0))
+
+
+@instruction(lambda *_: types.void)
+def clear(builder: Any, _: Any, array: Any, start: Any, count: Any) -> None:
+    """array[start : start + count] = 0"""
+    cgutils.memset(builder, builder.gep(array, [start]), builder.mul(count, WORD(4)), 0)

@@ -185,6 +185,6 @@ def _own_error(results: Results, held_out: NDArray[np.int64]) -> float:
 
 def _advice(splits: Splits) -> str:
     """How to get a stronger network. It names `good` only where that cannot be in use already."""
-    if splits.inputs.shape[-1] < GOOD["preprocess"]["size"]:
+    if max(splits.inputs.shape[1:3]) < GOOD["preprocess"]["size"]:
         return "For a stronger network, run `digitlab recipe good && dvc repro`."
     return "More images of each class would make it stronger."

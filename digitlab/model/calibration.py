@@ -7,7 +7,7 @@ on the validation split (Guo et al. 2017), so it undoes label smoothing as well 
 import numpy as np
 from numpy.typing import NDArray
 
-from digitlab.network.layers import Matrix
+from digitlab.network.arrays import Matrix
 
 COLDEST, HOTTEST, STEPS = 0.02, 20.0, 10
 MOST_SCORES = 200_000  # more would hardly change the result

@@ -5,13 +5,15 @@ from typing import Any
 
 import numpy as np
 from onnx import ModelProto, TensorProto, helper, numpy_helper
+from onnxruntime import InferenceSession
 
 from digitlab.model.file import Model
-from digitlab.splits.shrinking import overlaps
+from digitlab.network.layers import NORM_EPSILON, Layer
+from digitlab.splits.shrinking import overlaps, shrink
 from digitlab.support.errors import DigitlabError
 
 OPSET, IR_VERSION = 17, 8  # old enough for most runtimes
-OPERATORS = {"tanh": "Tanh", "relu": "Relu", "linear": "Identity"}
+OPERATORS = {"sigmoid": "Sigmoid", "tanh": "Tanh", "relu": "Relu", "linear": "Identity"}
 
 
 class Graph:
@@ -34,25 +36,15 @@ class Graph:
 
 
 def to_onnx(model: Model) -> ModelProto:
+    """Return the graph, once ONNX Runtime has shown that it gives the network's scores."""
     graph, network = Graph(), model.network
-    x = graph.add("Reshape", _inputs(graph, model), np.array([-1, 1, network.size, network.size]))
-    convolutions = network.convolutions.count("c")
-    for depth, (weights, activation, _, window, stride) in enumerate(network.layers):
-        if depth < convolutions:
-            kernel = (
-                weights[:-1].reshape(window, window, -1, weights.shape[1]).transpose(3, 2, 0, 1)
-            )
-            pads = [(window - 1) // 2] * 2 + [window // 2] * 2
-            x = graph.add("Conv", x, kernel, weights[-1], strides=[stride] * 2, pads=pads)
-        else:
-            if depth == convolutions:  # ONNX puts channels first, and we last
-                x = graph.add("Flatten", graph.add("Transpose", x, perm=[0, 2, 3, 1]))
-            x = graph.add("Gemm", x, weights[:-1], weights[-1])
-        x = _activated(graph, x, activation)
-    graph.add("Softmax" if network.softmax else "Identity", x)
+    x = _inputs(graph, model)
+    for layer in network.layers:
+        x = _onnx_form(LAYERS, "kind of layer", layer.kind)(graph, x, layer)
+    graph.add("Softmax" if network.softmax else "Identity", graph.add("Flatten", x))
     graph.nodes[-1].output[0] = "scores"
 
-    shape: list[Any] = ["count", model.form["height"], model.form["width"]]
+    shape: list[Any] = ["count", *_image_shape(model)]
     images = helper.make_tensor_value_info("images", TensorProto.UINT8, shape)
     scores = helper.make_tensor_value_info(
         "scores", TensorProto.FLOAT, ["count", len(model.classes)]
@@ -62,33 +54,98 @@ def to_onnx(model: Model) -> ModelProto:
     exported = helper.make_model(whole, opset_imports=opsets, ir_version=IR_VERSION)
     metadata = {"classes": json.dumps(model.classes), "temperature": str(model.temperature)}
     helper.set_model_props(exported, metadata)
+    _require_same_scores(exported, model)
     return exported
 
 
-def _inputs(graph: Graph, model: Model) -> str:
-    """As `splits/shrinking.py` does it."""
-    height, width, size = model.form["height"], model.form["width"], model.network.size
-    x, area = graph.add("Cast", "images", to=TensorProto.FLOAT), 1
-    if not height == width == size:
-        x = graph.add(
-            "MatMul", graph.add("MatMul", overlaps(height, size), x), overlaps(width, size).T
+def _image_shape(model: Model) -> tuple[int, ...]:
+    """Return the shape of a source's image. A grey one has no axis for channels."""
+    height, width, channels = model.form["height"], model.form["width"], model.network.shape[2]
+    return (height, width) if channels == 1 else (height, width, channels)
+
+
+def _onnx_form(forms: dict[str, Any], thing: str, name: str) -> Any:
+    if name not in forms:
+        raise DigitlabError(
+            f"the {thing} {name!r} has no ONNX form yet. Give it one in digitlab/model/export.py."
         )
-        area = height * width
+    return forms[name]
+
+
+def _require_same_scores(exported: ModelProto, model: Model) -> None:
+    """An edit to `network/` may change what a layer does, and this file would not know."""
+    generator, shape = np.random.default_rng(0), _image_shape(model)
+    images = np.array(
+        [generator.random(shape) ** power * 255 for power in (0.5, 1, 2, 4, 8, 16, 32)], np.uint8
+    )
+    ours = model.network.scores(shrink(images, model.network.shape[:2], model.threshold))
+    [theirs] = InferenceSession(exported.SerializeToString()).run(None, {"images": images})
+    if not np.allclose(ours, theirs, atol=1e-3):
+        raise DigitlabError(
+            "the ONNX graph would not give this network's scores. If you have changed a layer in "
+            "digitlab/network, make the same change in digitlab/model/export.py."
+        )
+
+
+def _inputs(graph: Graph, model: Model) -> str:
+    """Shrink as `splits/shrinking.py` does. ONNX puts the channels first, and we last."""
+    height, width = model.form["height"], model.form["width"]
+    new_height, new_width, channels = model.network.shape
+    x = graph.add("Cast", "images", to=TensorProto.FLOAT)
+    x = graph.add("Reshape", x, np.array([-1, height, width, channels]))
+    x, area = graph.add("Transpose", x, perm=[0, 3, 1, 2]), 1
+    if (height, width) != (new_height, new_width):
+        x = graph.add("MatMul", overlaps(height, new_height), x)
+        x, area = graph.add("MatMul", x, overlaps(width, new_width).T), height * width
     if model.threshold is not None:
         ink = graph.add("GreaterOrEqual", x, model.threshold * area)
         return graph.add("Cast", ink, to=TensorProto.FLOAT)
-    return graph.add(
-        "Mul", graph.add("Round", graph.add("Div", x, area)) if area > 1 else x, 1 / 255
-    )
+    if area > 1:
+        x = graph.add("Round", graph.add("Div", x, area))
+    return graph.add("Mul", x, 1 / 255)
 
 
-def _activated(graph: Graph, z: str, activation: str) -> str:
-    if activation == "sigmoid":
-        y = graph.add("Where", graph.add("Less", z, -10), 0.00001, graph.add("Sigmoid", z))
-        return graph.add("Where", graph.add("Greater", z, 10), 0.99999, y)
-    if activation not in OPERATORS:
-        raise DigitlabError(
-            f"the activation {activation!r} has no ONNX form yet. Give it one in "
-            "digitlab/model/export.py."
-        )
-    return graph.add(OPERATORS[activation], z)
+def _dense(graph: Graph, x: str, layer: Layer) -> str:
+    rows = graph.add("Flatten", graph.add("Transpose", x, perm=[0, 2, 3, 1]))
+    sums = graph.add("Gemm", rows, layer.weights[:-1], layer.weights[-1])
+    return graph.add("Unsqueeze", sums, np.array([2, 3]))
+
+
+def _convolution(graph: Graph, x: str, layer: Layer) -> str:
+    window, units = layer.window, layer.weights.shape[1]
+    kernel = layer.weights[:-1].reshape(window, window, -1, units).transpose(3, 2, 0, 1)
+    pads = [(window - 1) // 2] * 2 + [window // 2] * 2
+    return graph.add("Conv", x, kernel, layer.weights[-1], strides=[layer.stride] * 2, pads=pads)
+
+
+def _max_pool(graph: Graph, x: str, layer: Layer) -> str:
+    block, pads = [layer.window] * 2, [0, 0, layer.window - 1, layer.window - 1]
+    return graph.add("MaxPool", x, kernel_shape=block, strides=block, pads=pads)
+
+
+def _batch_norm(graph: Graph, x: str, layer: Layer) -> str:
+    constants = [*layer.weights, *layer.statistics]
+    return graph.add("BatchNormalization", x, *constants, epsilon=NORM_EPSILON)
+
+
+def _activation(graph: Graph, z: str, layer: Layer) -> str:
+    y = graph.add(_onnx_form(OPERATORS, "activation", layer.activation), z)
+    if layer.activation == "sigmoid":  # it is clipped, as in the article
+        y = graph.add("Where", graph.add("Less", z, -10), 0.00001, y)
+        y = graph.add("Where", graph.add("Greater", z, 10), 0.99999, y)
+    return y
+
+
+def _dropout(graph: Graph, x: str, layer: Layer) -> str:
+    """It acts only in training."""
+    return x
+
+
+LAYERS = {
+    "dense": _dense,
+    "activation": _activation,
+    "convolution": _convolution,
+    "max_pool": _max_pool,
+    "batch_norm": _batch_norm,
+    "dropout": _dropout,
+}

@@ -4,7 +4,7 @@ import json
 import zipfile
 import zlib
 from contextlib import suppress
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from digitlab.model.network import Network
-from digitlab.network.activations import ACTIVATIONS
+from digitlab.model.storing import Lacking, restored, stored
 from digitlab.support.errors import DigitlabError
 from digitlab.support.form import Form
 from digitlab.support.project import NoProject, find_root, packed_files
@@ -45,8 +45,8 @@ class Model:
     learnt: NDArray[np.bytes_] = field(default_factory=lambda: np.empty(0, "S6"))
 
     def save(self, path: Path) -> None:
-        about = vars(self) | vars(self.network)
-        arrays = {f"weights_{n}": matrix for n, matrix in enumerate(about.pop("weights"))}
+        about, arrays = stored(self.network)
+        about |= vars(self)
         arrays["learnt"] = about.pop("learnt")
         del about["network"]
         np.savez(path, allow_pickle=False, format=FORMAT, about=json.dumps(about), **arrays)
@@ -68,26 +68,12 @@ class Model:
                 about = json.loads(str(arrays["about"]))
                 if "learnt" in arrays:
                     about["learnt"] = arrays["learnt"]
-                layers = sum(name.startswith("weights_") for name in arrays)
-                names = (f"weights_{n}" for n in range(layers))
-                about["weights"] = [np.ascontiguousarray(arrays[n], np.float32) for n in names]
-            own = {key.name: about.pop(key.name) for key in fields(Network) if key.name in about}
-            model = cls(Network(**own), **about)
-            model._check()
+                network = restored(about, arrays)
+            model = cls(network, **about)
+            if network.layers[-1].shape != (1, 1, len(model.classes)):
+                raise ValueError("the network does not fit its classes")
         except (ValueError, LookupError, TypeError, EOFError, zipfile.BadZipFile, zlib.error):
             raise DigitlabError(f"{path} is not a digitlab model, or is damaged.") from None
-        if model.network.activation not in ACTIVATIONS:
-            raise DigitlabError(
-                f"{path} uses the activation {model.network.activation!r}, which this copy of "
-                "digitlab lacks. Use it in the project that trained it, or add that function to "
-                "digitlab/network/activations.py."
-            )
+        except Lacking as lacking:
+            raise DigitlabError(f"{path} {lacking}") from None
         return model
-
-    def _check(self) -> None:
-        shapes = self.network.shapes
-        for matrix, shape in zip(self.network.weights, shapes, strict=True):
-            if matrix.shape != (shape.inputs + 1, shape.units) or not np.isfinite(matrix).all():
-                raise ValueError("a layer does not fit the one below")
-        if shapes[-1].outputs != len(self.classes):
-            raise ValueError("the network does not fit its classes")

@@ -1,17 +1,13 @@
 """What a unit makes of its weighted sum z.
 
-Each activation returns its output and its slope, d output / d z. To add one, write such a function
-and list it in `ACTIVATIONS`. z is an array, so choose between cases with `np.where` and not `if`.
-An output may depend only on its own z.
+Each activation returns its output and its derivative, d output / d z. To add one, write such a
+function and list it in `ACTIVATIONS`. z is an array, so choose between cases with `np.where` and
+not with `if`. An output may depend only on its own z.
 """
-
-from typing import Any
 
 import numpy as np
 
-from digitlab.network.layers import Matrix
-
-Numbers = Any  # a whole array, or just one of its numbers when the function is compiled
+from digitlab.network.arrays import Matrix, Numbers
 
 
 def sigmoid(z: Numbers) -> tuple[Numbers, Numbers]:
@@ -36,19 +32,12 @@ def linear(z: Numbers) -> tuple[Numbers, Numbers]:
 ACTIVATIONS = {"sigmoid": sigmoid, "tanh": tanh, "relu": relu, "linear": linear}
 
 
-def activate(z: Matrix, activation: str) -> Matrix:
-    """Primitive. Turn weighted sums into outputs, in place, and return their slopes."""
-    slopes = np.empty_like(z)
-    z[:], slopes[:] = ACTIVATIONS[activation](z)
-    return slopes
-
-
 def softmax(z: Matrix) -> Matrix:
-    """Primitive. Turn each row into shares that add up to 1."""
+    """Primitive. Turn each row into probabilities that add up to 1."""
     powers: Matrix = exp(z - z.max(axis=1, keepdims=True))
     return np.asarray(powers / powers.sum(axis=1, keepdims=True))
 
 
 def exp(z: Numbers) -> Numbers:
-    """Primitive. e to the z, kept well within what float32 can hold."""
-    return np.exp(np.clip(z, -40, 40))
+    """Primitive. Return e to the z, kept well within what float32 can hold."""
+    return np.exp(np.minimum(np.maximum(z, -40), 40))

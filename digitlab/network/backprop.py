@@ -1,16 +1,11 @@
-"""Backpropagation: the forward pass, the backward pass and the update.
+"""Backpropagation: the forward pass, the loss, the backward pass and the update.
 
-With x a layer's input, W its weights, b its biases, f its activation and L the loss:
+The forward pass carries a batch of images up through the layers. The loss says how wrong the
+outputs are. The backward pass carries a delta down again: how the loss would change with each
+number that came up. From its delta, a layer knows its gradient: how the loss would change with each
+weight. The update then moves the weights a little against the gradient.
 
-    forward     z = x W + b, and the output is f(z)
-    backward    a layer's error is e = dL/dz, and the layer below gets (e W') * f'(its z)
-    update      dL/dW = x' e
-
-There are two losses. For half the squared error of sigmoid outputs, dL/d output is just
-scores - targets. For the cross-entropy of a softmax over linear outputs, it comes to the same.
-
-A function marked "Primitive" has a faster twin in `compiled/`. To edit one, set `train.compiled` to
-false. Edits to all others are compiled as they stand.
+`learn` puts the four together. What each kind of layer does is in `layers.py`.
 """
 
 from typing import NamedTuple
@@ -18,78 +13,100 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from digitlab.network.activations import activate, softmax
-from digitlab.network.layers import Layer, Matrix, input_gradient, weight_gradient, weighted_sums
-from digitlab.network.optimizers import Step, update
+from digitlab.network.activations import softmax
+from digitlab.network.arrays import Batch, Matrix
+from digitlab.network.layers import Layer, layer_backward, layer_forward
+from digitlab.network.muon import SMALL_SIDE, muon
+from digitlab.network.optimizers import Step, optimize
+
+PIXELS = -1  # for `backward`, the level below the first layer
 
 
 class Settings(NamedTuple):
     """How to learn. These come from the `train` section of params.yaml."""
 
-    softmax: bool = False
+    cross_entropy: bool = False
     article_order: bool = False
     optimizer: str = "sgd"
     momentum: float = 0.0
     weight_decay: float = 0.0
-    dropout: float = 0.0
 
 
 def forward(
-    layers: list[Layer], x: Matrix, settings: Settings, generator: Generator
-) -> tuple[list[Matrix], list[Matrix]]:
-    """Carry a batch up. Return each layer's input and then the scores, and each layer's slopes."""
-    values, slopes = [x], []
-    for depth, layer in enumerate(layers):
-        x = weighted_sums(x, layer)
-        slope = activate(x, layer.activation)
-        if depth == len(layers) - 1:
-            x = softmax(x) if settings.softmax else x
-        elif settings.dropout > 0 and layers[depth + 1].side == 1:  # below a dense layer
-            kept = dropout_mask(x, settings.dropout, generator)
-            scale(x, kept)
-            scale(slope, kept)
-        values.append(x)
-        slopes.append(slope)
-    return values, slopes
+    layers: list[Layer], x: Batch, training: bool, generator: Generator
+) -> tuple[Matrix, list[Batch]]:
+    """Return a row of outputs for each image, and what each layer saved for the way back."""
+    saved = []
+    for layer in layers:
+        x, for_backward = layer_forward(layer, x, training, generator)
+        saved.append(for_backward)
+    return x.reshape(len(x), -1), saved
 
 
-def score(layers: list[Layer], x: Matrix, settings: Settings, generator: Generator) -> Matrix:
-    return forward(layers, x, settings, generator)[0][-1]
+def loss(outputs: Matrix, targets: Matrix, cross_entropy: bool) -> tuple[float, Matrix]:
+    """Return the batch's mean loss, and the delta d loss / d outputs.
+
+    The loss is half the squared error, or the cross-entropy of the outputs' softmax. Their deltas
+    turn out to have the same form: what the network said, minus what it should have said.
+    """
+    if cross_entropy:
+        scores = softmax(outputs)
+        total = -np.sum(targets * np.log(scores))
+    else:
+        scores = outputs
+        total = np.sum((scores - targets) ** 2) / 2
+    return float(total) / len(outputs), (scores - targets) / np.float32(len(outputs))
+
+
+def backward(
+    layers: list[Layer], saved: list[Batch], output_delta: Matrix, lowest: int = 0
+) -> tuple[list[Matrix], Batch]:
+    """Return the gradients of the layers from `lowest` up. No weight is moved.
+
+    The delta that reached that level is returned too. With `PIXELS` it is d loss / d image.
+    """
+    gradients = []
+    delta = output_delta.reshape(len(output_delta), 1, 1, -1)
+    for depth in range(len(layers) - 1, max(lowest, 0) - 1, -1):
+        delta, gradient = layer_backward(layers[depth], saved[depth], delta, depth > lowest)
+        gradients.append(gradient)
+    gradients.reverse()
+    return gradients, delta
+
+
+def update(layer: Layer, gradient: Matrix, optimizer_state: Matrix, step: Step) -> None:
+    """Move a layer's weights. The optimiser's state is two matrices of the same shape."""
+    mean, square = optimizer_state[0], optimizer_state[1]
+    if step.optimizer == "muon" and min(layer.weights.shape) > SMALL_SIDE:
+        muon(layer.weights, gradient, mean, step)
+    else:
+        optimize(layer.weights, gradient, mean, square, step)
 
 
 def learn(
     layers: list[Layer],
-    memories: list[Matrix],
-    x: Matrix,
+    optimizer_states: list[Matrix],
+    x: Batch,
     targets: Matrix,
     settings: Settings,
     step: Step,
     generator: Generator,
 ) -> Matrix:
-    """Take one step: forward, backward and update. Return the scores from before the update."""
-    values, slopes = forward(layers, x, settings, generator)
-    scores = values[-1]
-    errors = (scores - targets) / np.float32(len(x))  # for the batch's mean loss
+    """Take one step, and return the outputs from before it."""
+    outputs, saved = forward(layers, x, True, generator)
+    _, delta = loss(outputs, targets, settings.cross_entropy)
 
+    if not settings.article_order:
+        gradients, _ = backward(layers, saved, delta, 0)
+        for depth, layer in enumerate(layers):
+            if layer.weights.size:
+                update(layer, gradients[depth], optimizer_states[depth], step)
+        return outputs
+
+    # The article updates from the top down. So each layer's delta has passed through weights that
+    # have already moved, and its gradient is slightly wrong.
     for depth in range(len(layers) - 1, -1, -1):
-        layer = layers[depth]
-        scale(errors, slopes[depth])
-        gradient = weight_gradient(values[depth], errors, layer)
-        if depth > 0 and not settings.article_order:
-            errors = input_gradient(errors, layer)
-        update(layer.weights, gradient, memories[depth], settings.optimizer, step)
-        if depth > 0 and settings.article_order:
-            # The article passes the errors through weights that it has already moved, so the
-            # layers below get a slightly wrong gradient.
-            errors = input_gradient(errors, layer)
-    return scores
-
-
-def dropout_mask(x: Matrix, share: float, generator: Generator) -> Matrix:
-    """0 for a random share of the units. The rest are scaled up, so that sums stay the same."""
-    return (generator.random(x.shape, np.float32) >= share) * np.float32(1 / (1 - share))
-
-
-def scale(matrix: Matrix, factors: Matrix) -> None:
-    """Primitive."""
-    matrix *= factors
+        if layers[depth].weights.size:
+            gradients, _ = backward(layers, saved, delta, depth)
+            update(layers[depth], gradients[0], optimizer_states[depth], step)
+    return outputs

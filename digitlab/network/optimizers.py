@@ -1,17 +1,16 @@
 """How a weight moves against its gradient.
 
-An optimiser gets a weight, its gradient, and two numbers that it may remember for that weight. They
-start at zero, and usually hold running means of the gradient and of its square. It returns the new
-weight and those two. To add one, write such a function and list it in `OPTIMIZERS`. One that
-divides by the gradient's size, as Adam does, wants a learning rate near 0.001.
+An optimiser gets a weight, its gradient, and the optimiser's state for that weight. The state is
+two numbers that start at zero, and usually hold running means of the gradient and of its square.
+It returns the new weight and the new state. To add one, write such a function and list it in
+`OPTIMIZERS`. One that divides by the gradient's size, as Adam does, wants a rate near 0.001.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from digitlab.network.activations import Numbers
-from digitlab.network.layers import Matrix
+from digitlab.network.arrays import Matrix, Numbers
 
 # Adam's usual constants: how slowly its two running means forget, and a guard against 1 / 0.
 BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
@@ -20,6 +19,7 @@ BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
 class Step(NamedTuple):
     """What an optimiser knows of this update."""
 
+    optimizer: str  # a name in OPTIMIZERS
     number: float  # from 1 on
     rate: np.float32
     momentum: np.float32
@@ -44,10 +44,11 @@ def adamw(
     return weight - step.rate * (direction + step.weight_decay * weight), mean, square
 
 
-OPTIMIZERS = {"sgd": sgd, "adamw": adamw}
+# `update` gives large matrices to muon.py, if that is asked for. AdamW then takes the small ones.
+OPTIMIZERS = {"sgd": sgd, "adamw": adamw, "muon": adamw}
 
 
-def update(weights: Matrix, gradient: Matrix, memory: Matrix, optimizer: str, step: Step) -> None:
-    """Primitive. Apply the optimiser of that name. `memory` holds two matrices like `weights`."""
-    mean, square = memory
-    weights[:], mean[:], square[:] = OPTIMIZERS[optimizer](weights, gradient, mean, square, step)
+def optimize(weights: Matrix, gradient: Matrix, mean: Matrix, square: Matrix, step: Step) -> None:
+    """Primitive. Apply the step's optimiser to each weight, in place."""
+    optimizer = OPTIMIZERS[step.optimizer]
+    weights[:], mean[:], square[:] = optimizer(weights, gradient, mean, square, step)

@@ -113,7 +113,9 @@ def _split(marks: list[Mark], ruled: list[int], height: float, has_words: bool) 
     for number, (a, b) in enumerate(pairwise(marks)):
         gap, next_gap = [*gaps, 0][number : number + 2]
         # The recogniser's own spaces count among words, and where the other digits nearly touch.
-        stands_out = unspaced < TYPED_SPACE < gap - unspaced and not {a.text, b.text} & set(OPERATORS)
+        stands_out = unspaced < TYPED_SPACE < gap - unspaced and not {a.text, b.text} & set(
+            OPERATORS
+        )
         at_space = spaces[number] and (has_words or stands_out)
         if b.text in OPERATORS:  # 5 - 3 is one sum, but 5  -3 is two numbers
             gap = 2 * (gap - next_gap)

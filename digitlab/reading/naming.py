@@ -34,7 +34,7 @@ class Namer:
         """The model's own answer for each image in its source's form."""
         form, network, classes = self.model.form, self.model.network, self.model.classes
         stack = np.array(images, np.uint8).reshape(-1, form["height"], form["width"])
-        inputs = shrink(stack, network.size, self.model.threshold)
+        inputs = shrink(stack, network.shape[:2], self.model.threshold)
         characters = []
         for image, box, seen, row in zip(
             images, boxes, inputs, network.scores(inputs), strict=True
@@ -67,7 +67,7 @@ class Namer:
     @cached_property
     def is_shipped(self) -> bool:
         shipped = Model.load(shipped_model())
-        same_weights = np.array_equal(self.model.network.weights[-1], shipped.network.weights[-1])
+        same_weights = np.array_equal(self.model.network.arrays[-1], shipped.network.arrays[-1])
         return same_weights and self.model.classes == shipped.classes
 
     @cached_property

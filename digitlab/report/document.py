@@ -13,9 +13,10 @@ from digitlab.evaluation.saliency import saliency
 from digitlab.evaluation.suspects import Suspects
 from digitlab.evaluation.twins import find_twins
 from digitlab.model.network import Network
+from digitlab.network.arrays import Matrix
 from digitlab.report.captions import captions, overfitting
 from digitlab.report.selection import Images, Selection, select
-from digitlab.report.sprites import as_uri, grey_sprite, signed_sprite
+from digitlab.report.sprites import as_uri, image_sprite, signed_sprite
 from digitlab.support.dataset import Dataset, spell
 from digitlab.support.history import History
 from digitlab.support.splits import SPLITS
@@ -43,7 +44,7 @@ def write_report(
 
     def sprites(images: Images) -> dict[str, Any]:
         originals = dataset.as_given[splits.rows[images]]
-        return {"original": grey_sprite(originals), "input": grey_sprite(splits.inputs[images])}
+        return {"original": image_sprite(originals), "input": image_sprite(splits.inputs[images])}
 
     trial = np.linspace(0, len(splits.labels) - 1, TRIAL).astype(int)
     each = sum(len(sprite["uri"]) for sprite in sprites(trial).values()) / TRIAL
@@ -51,11 +52,9 @@ def write_report(
     picture_bytes = max(PICTURE_BYTES - SHORT_ID_LETTERS * len(dataset.ids), PICTURE_BYTES // 3)
     room = min(MOST_PICTURES, int(picture_bytes / each))
     selection = select(results, suspects, twins, room)
-    first = network.layers[0]
-    side = first.window if network.convolutions != "none" else network.size
-    units = np.ascontiguousarray(first.weights[:-1, :MOST_UNITS].T).reshape(-1, side, side)
+    units, are_filters = _first_units(network)
     explained = saliency(network, splits.inputs[selection.order[:MOST_EXPLAINED]])
-    drawn = {"saliency": signed_sprite(explained), "weights": signed_sprite(units)}
+    drawn = {"saliency": signed_sprite(explained), "weights": signed_sprite(units[:MOST_UNITS])}
 
     environment = Environment(loader=FileSystemLoader(Path(__file__).parent), autoescape=True)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
@@ -72,8 +71,8 @@ def write_report(
         lists=selection.lists,
         twins=twins,
         clashing=sum(map(len, twins.groups)),
-        network=network,
-        units=first.weights.shape[1],
+        are_filters=are_filters,
+        units=len(units),
         params=params,
         splits=SPLITS,
         data={
@@ -92,6 +91,19 @@ def write_report(
         },
     )
     (folder / "report.html").write_bytes(page.encode())
+
+
+def _first_units(network: Network) -> tuple[Matrix, bool]:
+    """Return the lowest units' weights as pictures, and whether they slide over the image."""
+    shape = network.shape
+    for layer in network.layers:
+        if layer.weights.size:
+            break
+        shape = layer.shape
+    are_filters = layer.kind != "dense"
+    height, width = (layer.window, layer.window) if are_filters else shape[:2]
+    pictures = layer.weights[:-1].T.reshape(layer.weights.shape[1], height, width, -1)
+    return (pictures if pictures.shape[3] == 3 else pictures.mean(axis=3)), are_filters
 
 
 def _short_hash(values: list[Any]) -> str:

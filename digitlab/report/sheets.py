@@ -22,14 +22,21 @@ class Card:
     def width(self) -> int:
         return len(self.images) * (TILE + 2) - 2
 
+    @property
+    def mode(self) -> str:
+        return "RGB" if any(image.ndim == 3 for image in self.images) else "L"
+
     def picture(self) -> Image.Image:
-        """Dark ink on tinted paper, so that the edges of each image show."""
-        picture = Image.new("L", (self.width, TILE), 255)
+        """A grey image becomes dark ink on tinted paper, so that its edges show."""
+        picture = Image.new(self.mode, (self.width, TILE), "white")
         for number, image in enumerate(self.images):
-            tile = Image.fromarray(235 - (image.astype(np.uint16) * 235 // 255).astype(np.uint8))
-            picture.paste(
-                tile.resize((TILE, TILE), Image.Resampling.NEAREST), (number * (TILE + 2), 0)
+            if image.ndim == 2:
+                image = 235 - (image.astype(np.uint16) * 235 // 255).astype(np.uint8)
+            height, width = (
+                max(1, TILE * side // max(image.shape[:2])) for side in image.shape[:2]
             )
+            tile = Image.fromarray(image).resize((width, height), Image.Resampling.NEAREST)
+            picture.paste(tile, (number * (TILE + 2) + (TILE - width) // 2, (TILE - height) // 2))
         return picture
 
 
@@ -37,7 +44,9 @@ def draw_sheet(path: Path, title: str, rows: Sequence[tuple[str, Sequence[Card]]
     """A contact sheet: a title, then rows of cards under an optional heading each."""
     width = max([NARROWEST] + [sum(card.width + GAP for card in cards) for _, cards in rows])
     heights = [LINE * bool(heading) + (TILE + LINE + GAP) * bool(cards) for heading, cards in rows]
-    sheet = Image.new("L", (GAP + width, 2 * GAP + LINE + sum(heights)), 255)
+    has_colour = any(card.mode == "RGB" for _, cards in rows for card in cards)
+    size = GAP + width, 2 * GAP + LINE + sum(heights)
+    sheet = Image.new("RGB" if has_colour else "L", size, "white")
     _write(sheet, title, GAP, GAP)
     top = 2 * GAP + LINE
     for (heading, cards), height in zip(rows, heights, strict=True):

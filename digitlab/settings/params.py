@@ -9,7 +9,6 @@ from digitlab.settings.schema import Schema
 
 PARAMS = Path("params.yaml")
 
-CONVOLUTION = r"[1-9]\d*c[1-9]\d?(s[1-9]\d?)?"
 Count = Annotated[int, Field(ge=1)]
 CountOrAll = Annotated[Count | Literal["all"], Field(description="a count from 1 up, or all")]
 Share = Annotated[float, Field(ge=0, lt=1, description="a number from 0 up to, but not, 1")]
@@ -53,9 +52,10 @@ class Train(Section):
     )
     convolutions: str = Field(
         default="none",
-        pattern=rf"^({CONVOLUTION}(-{CONVOLUTION})*|none)$",
-        description="layers such as 24c5s2-48c3 (channels, window and stride), or none",
+        pattern=r"^\w+(-\w+)*$",  # network/architecture.py knows the words
+        description="layers such as 24c5s2-48c3-p2, or none",
     )
+    batch_norm: bool = Field(default=False, description="true or false")
     hidden: Count | Annotated[str, Field(pattern=r"^([1-9]\d*(-[1-9]\d*)*|none)$")] = Field(
         description="units per layer, such as 100 or 256-128, or none"
     )
@@ -88,20 +88,16 @@ class Train(Section):
     shift: Half
     elastic: Half
 
-    @property
-    def hidden_units(self) -> list[int]:
-        return [] if self.hidden == "none" else [int(n) for n in str(self.hidden).split("-")]
-
     @model_validator(mode="after")
     def refuse_what_would_be_ignored(self) -> Self:
         conflicts = {
             "train.epochs: 0 scores a model as it is, so it needs train.start_from": (
                 self.epochs == 0 and self.start_from == "none"
             ),
-            "train.momentum needs train.optimizer: sgd, as adamw has a momentum of its own": (
-                self.momentum and self.optimizer == "adamw"
+            "train.momentum needs train.optimizer: sgd, as the others have their own": (
+                self.momentum and self.optimizer in ("adamw", "muon")
             ),
-            "train.weight_decay needs train.optimizer: adamw": (
+            "train.weight_decay needs train.optimizer: adamw or muon": (
                 self.weight_decay and self.optimizer == "sgd"
             ),
             "train.stop_below looks at single images, so it needs train.batch_size: 1": (
@@ -109,6 +105,9 @@ class Train(Section):
             ),
             "train.stop_below acts after the middle epoch, so it needs train.epochs: 3 or more": (
                 self.stop_below != "none" and self.epochs < 3
+            ),
+            "train.batch_norm acts on convolutions, and train.convolutions is none": (
+                self.batch_norm and self.convolutions == "none"
             ),
             "train.dropout and train.activation act on hidden units, and train.hidden is none": (
                 self.hidden == self.convolutions == "none"

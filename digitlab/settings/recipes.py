@@ -10,8 +10,13 @@ from digitlab.support.yaml import parse_yaml, write_yaml
 
 SAMPLE = "data/sources/mnist-sample"
 KEPT = {"seed": 0, "compiled": True}  # the keys of `train` that no recipe sets
-# The keys that a params.yaml of release 0.1 lacks, and what that means.
-SINCE_0_1 = {"train.compiled": True, "train.start_from": "none", "train.convolutions": "none"}
+# The keys that the params.yaml of an earlier release may lack, and what that means.
+SINCE_0_1 = {
+    "train.compiled": True,
+    "train.start_from": "none",
+    "train.convolutions": "none",
+    "train.batch_norm": False,
+}
 Sections = dict[str, dict[str, Any]]
 
 
@@ -30,6 +35,7 @@ ARTICLE: Sections = {
     "train": {
         "start_from": "none",
         "convolutions": "none",
+        "batch_norm": False,
         "hidden": "19-19",
         "activation": "sigmoid",
         "init": "uniform",

@@ -26,13 +26,22 @@ def shrink_rows(
     return inputs
 
 
-def shrink(images: NDArray[np.uint8], size: int, threshold: int | None) -> NDArray[np.uint8]:
-    """Average each image over a size x size grid. With a threshold, pixels become 0 or 255."""
+def shrink(
+    images: NDArray[np.uint8], size: int | tuple[int, int], threshold: int | None
+) -> NDArray[np.uint8]:
+    """Average each image over a grid with this side, or this height and width.
+
+    With a threshold, pixels become 0 or 255. Each channel of a colour image is shrunk on its own.
+    """
+    if images.ndim == 4:
+        channels = [shrink(channel, size, threshold) for channel in np.moveaxis(images, 3, 0)]
+        return np.stack(channels, axis=3)
     _, height, width = images.shape
-    if height == width == size and threshold is None:
+    rows, columns = size if isinstance(size, tuple) else (size, size)
+    if (height, width) == (rows, columns) and threshold is None:
         return images
     # Whole numbers under 2^24 are exact in float32, so the sums are the same on every machine.
-    sums = overlaps(height, size) @ images.astype(np.float32) @ overlaps(width, size).T
+    sums = overlaps(height, rows) @ images.astype(np.float32) @ overlaps(width, columns).T
     if threshold is None:
         return np.asarray(np.rint(sums / np.float32(height * width)), np.uint8)
     return np.asarray(sums >= threshold * height * width, np.uint8) * np.uint8(255)

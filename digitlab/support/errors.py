@@ -11,10 +11,6 @@ class DigitlabError(Exception):
     """Bad input. The message names the cause and, where there is one, the fix."""
 
 
-class CompileError(DigitlabError):
-    """An edit to the network cannot be compiled."""
-
-
 def listed(names: Sequence[object], most: int = 8) -> str:
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(map(str, names[:most])) + more

@@ -5,7 +5,7 @@ from collections import deque
 import numpy as np
 
 from digitlab.model.network import Inputs, Network
-from digitlab.network.layers import Matrix
+from digitlab.network.arrays import Matrix
 from digitlab.settings.params import Train
 from digitlab.support.history import ACCURACY_SAMPLE, History
 from digitlab.training.evidence import Evidence

@@ -6,11 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from digitlab.model.file import Model
-from digitlab.model.network import Shape, random_weights
-from digitlab.network.layers import Matrix
+from digitlab.model.network import Network, shape_of
+from digitlab.network.architecture import random_weights
+from digitlab.network.arrays import Matrix
 from digitlab.settings.params import Train
 from digitlab.support.errors import DigitlabError, listed
 from digitlab.support.splits import Splits
+from digitlab.training.building import architecture_of, new_network
 
 OTHER_FRAMING = 0.15  # the difference in the share of an image that its writing spans
 
@@ -32,9 +34,9 @@ def starting_weights(params: Train, splits: Splits) -> list[Matrix] | None:
             f"raise train.epochs from 0. Its classes are {listed(model.classes, 12)}."
         )
 
-    *lower, top = model.network.weights
-    shape = Shape(len(top) - 1, len(splits.classes))
-    [outputs] = random_weights([shape], True, np.random.default_rng(params.seed))
+    *lower, top = model.network.arrays
+    generator = np.random.default_rng(params.seed)
+    outputs = random_weights(len(top) - 1, len(splits.classes), True, generator)
     for number, name in enumerate(splits.classes):
         if name in model.classes:
             outputs[:, number] = top[:, model.classes.index(name)]
@@ -60,19 +62,30 @@ def starting_weights(params: Train, splits: Splits) -> list[Matrix] | None:
 
 
 def _refuse_contradictions(model: Model, params: Train, splits: Splits) -> None:
-    network = model.network
-    hidden = [shape.units for shape in network.shapes[network.convolutions.count("c") : -1]]
+    network, asked = model.network, architecture_of(params)
     pairs = {
-        "preprocess.size": (splits.inputs.shape[1], network.size),
+        "preprocess.size": (max(splits.inputs.shape[1:3]), network.size),
         "preprocess.threshold": (splits.threshold or "none", model.threshold or "none"),
-        "train.convolutions": (params.convolutions, network.convolutions),
-        "train.hidden": (str(params.hidden), "-".join(map(str, hidden)) or "none"),
-        "train.activation": (params.activation, network.activation),
-        "train.loss": (params.loss, "cross_entropy" if network.softmax else "squared_error"),
     }
-    if wrong := [
+    for key, ours, theirs in zip(asked._fields, asked, network.architecture, strict=True):
+        pairs[f"train.{key}"] = str(ours).lower(), str(theirs).lower()
+    wrong = [
         f"{key}: {theirs} (not {ours})" for key, (ours, theirs) in pairs.items() if ours != theirs
-    ]:
+    ]
+    if wrong:
         raise DigitlabError(
             f"train.start_from is {params.start_from}, which needs {', '.join(wrong)}."
         )
+
+    shape, generator = shape_of(splits.inputs), np.random.default_rng(0)
+    if _outline(new_network(params, shape, len(model.classes), generator)) != _outline(network):
+        raise DigitlabError(
+            f"{params.start_from} has other layers than these parameters give. It was made for "
+            "images of another shape, or by another digitlab/network/architecture.py."
+        )
+
+
+def _outline(network: Network) -> list[object]:
+    """Return what must match for one network to take another's weights. Dropout may differ."""
+    layers = [layer for layer in network.layers if layer.kind != "dropout"]
+    return [network.shape, *((layer.kind, layer.shape, layer.weights.shape) for layer in layers)]

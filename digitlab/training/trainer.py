@@ -1,5 +1,6 @@
 """Training, epoch by epoch. The steps within an epoch are in `network/`."""
 
+import math
 import sys
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -7,24 +8,22 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from digitlab.model.network import Inputs, Network, Shape, random_weights, shapes_of
-from digitlab.network.activations import ACTIVATIONS
+from digitlab.model.network import Inputs, shape_of
+from digitlab.network.arrays import Matrix
+from digitlab.network.augmentation import make_basis, random_warps
 from digitlab.network.backprop import Settings
-from digitlab.network.distortion import make_fields, random_warps
 from digitlab.network.epoch import Batches
-from digitlab.network.layers import Matrix
-from digitlab.network.optimizers import OPTIMIZERS
 from digitlab.settings.params import Train
 from digitlab.settings.plan import plan
 from digitlab.support.errors import DigitlabError
+from digitlab.training.building import new_network, refuse_over
 from digitlab.training.engines import choose_engine
 
-MAX_WEIGHTS = 100_000_000
-MAX_OUTPUTS = 250_000_000  # of all layers for one batch, which then takes about 3 GB
+MAX_OUTPUTS = 500_000_000  # of all layers for one batch, which then takes about 3 GB
 MAX_STEPS = 100_000_000
 DIVERGED = 1e4  # no weight of a network that is learning comes near this
 # Between two returns to Python, for progress, Ctrl-C and counting free cores, at most so many:
-STINT_MULTIPLICATIONS, STINT_IMAGES = 3 * 10**9, 4096
+CHUNK_MULTIPLICATIONS, CHUNK_IMAGES = 3 * 10**9, 4096
 
 Integers = NDArray[np.int64]
 Progress = Callable[[int, int], None]  # takes the steps done and the steps planned
@@ -58,9 +57,6 @@ class Trainer:
         classes: int,
         weights: list[Matrix] | None = None,
     ) -> None:
-        for key, known in ("activation", ACTIVATIONS), ("optimizer", OPTIMIZERS):
-            if (name := getattr(params, key)) not in known:
-                raise DigitlabError(f"train.{key} must be one of {', '.join(known)}, not {name!r}.")
         self.params, self.inputs, self.labels = params, inputs, labels
         asked = params.batch_size, params.epochs, params.min_steps
         self.batch_size, self.epochs = plan(len(inputs), *asked)
@@ -70,58 +66,46 @@ class Trainer:
         if self.epochs > params.epochs:
             print(f"Training for {self.epochs} epochs, to reach train.min_steps.", file=sys.stderr)
 
-        size = inputs.shape[1]
-        shapes = shapes_of(size, params.convolutions, [*params.hidden_units, classes])
-        self._refuse_too_much(shapes)
-        multiplications = sum(shape.inputs * shape.outputs for shape in shapes)
-        stint = min(STINT_IMAGES, STINT_MULTIPLICATIONS // multiplications)
-        self.stint = self.batch_size * max(1, stint // self.batch_size)
-
         generators = np.random.default_rng(params.seed).spawn(4)
-        initialiser, self.shuffler, self.distorter, self.silencer = generators
-        weights = weights or random_weights(shapes, params.init == "scaled", initialiser)
-        weights = [np.array(matrix, np.float32, order="C") for matrix in weights]
-        softmax = params.loss == "cross_entropy"
-        self.network = Network(weights, params.activation, softmax, size, params.convolutions)
-        self.memories = [np.zeros((2, *matrix.shape), np.float32) for matrix in weights]
+        self.order_generator, self.warp_generator, self.dropout_generator = generators[1:]
+        self.network = new_network(params, shape_of(inputs), classes, generators[0])
+        if weights:
+            self.network.fill(weights)
+        layers, outputs = self.network.layers, self.batch_size * self.network.outputs_per_image
+        refuse_over(MAX_OUTPUTS, outputs, "outputs in a batch", "train.batch_size and the layers")
+        refuse_over(MAX_STEPS, self.steps, "steps", "train.epochs and train.batch_size")
+
+        multiplications = sum(layer.weights.size * math.prod(layer.shape[:2]) for layer in layers)
+        chunk = min(CHUNK_IMAGES, CHUNK_MULTIPLICATIONS // multiplications)
+        self.chunk = self.batch_size * max(1, chunk // self.batch_size)
+
+        self.optimizer_states = [np.zeros((2, *each.weights.shape), np.float32) for each in layers]
         self.settings = Settings(
-            softmax=softmax,
+            cross_entropy=self.network.softmax,
             article_order=params.gradient == "article",
             optimizer=params.optimizer,
-            momentum=float(params.momentum),
-            weight_decay=float(params.weight_decay),
-            dropout=float(params.dropout if self.epochs else 0),
+            momentum=params.momentum,
+            weight_decay=params.weight_decay,
         )
         self.engine = choose_engine(params.compiled)
-        self.rates, self.fields = learning_rates(params, self.steps), make_fields(size)
+        self.rates, self.basis = learning_rates(params, self.steps), make_basis(*inputs.shape[1:3])
         self.truths = np.eye(classes, dtype=np.float32)
         self.targets = self.truths * (1 - params.label_smoothing) + params.label_smoothing / classes
         self.steps_done = 0
 
-    def _refuse_too_much(self, shapes: list[Shape]) -> None:
-        weights = sum((shape.inputs + 1) * shape.units for shape in shapes)
-        outputs = self.batch_size * sum(shape.outputs for shape in shapes)
-        for keys, count, things, limit in (
-            ("train.hidden and train.convolutions", weights, "weights", MAX_WEIGHTS),
-            ("train.batch_size and the layers", outputs, "outputs in a batch", MAX_OUTPUTS),
-            ("train.epochs and train.batch_size", self.steps, "steps", MAX_STEPS),
-        ):
-            if count > limit:
-                raise DigitlabError(f"{keys} give {count:,} {things}, and the limit is {limit:,}.")
-
     def run(self, progress: Progress = lambda done, planned: None) -> Iterator[Epoch]:
         order, stop = np.arange(len(self.inputs)), self.params.stop_below
         for epoch in range(self.epochs or 1):  # with none, one pass is scored and changes nothing
-            order = self.shuffler.permutation(order) if self.params.shuffle else order
+            order = self.order_generator.permutation(order) if self.params.shuffle else order
             # The article's listing may stop only after the middle epoch.
             stop_below = stop if stop != "none" and epoch > self.epochs // 2 else 0
-            stint, parts, stopped = 1 if stop_below else self.stint, [], False
-            for start in range(0, len(order), stint):
-                parts.append(self._show(order[start : start + stint]))
+            chunk, parts, stopped = 1 if stop_below else self.chunk, [], False
+            for start in range(0, len(order), chunk):
+                parts.append(self._show(order[start : start + chunk]))
                 progress(self.steps_done, self.steps)
                 if stopped := parts[-1].costs[-1] < stop_below:
                     break
-            if not all(np.abs(matrix).max() < DIVERGED for matrix in self.network.weights):
+            if not all((np.abs(layer.weights) < DIVERGED).all() for layer in self.network.layers):
                 raise DigitlabError(
                     f"training diverged in epoch {epoch + 1}: the weights grew past {DIVERGED:g}. "
                     f"Lower train.learning_rate from {self.params.learning_rate:g}, "
@@ -135,7 +119,7 @@ class Trainer:
         params, labels = self.params, self.labels[images]
         steps = -(-len(images) // self.batch_size)
         batches = Batches(
-            images=self.inputs[images].reshape(len(images), -1),
+            images=self.inputs[images].reshape(len(images), *self.network.shape),
             size=self.batch_size,
             targets=self.targets[labels],
             rates=self.rates[self.steps_done :][:steps],
@@ -143,10 +127,10 @@ class Trainer:
         )
         limits = params.rotate, params.stretch, params.shift, params.elastic
         if any(limits) and self.epochs:
-            warps = random_warps(len(images), *limits, self.distorter)
-            batches = batches._replace(warps=warps, fields=self.fields)
+            warps = random_warps(len(images), *limits, self.warp_generator)
+            batches = batches._replace(warps=warps, basis=self.basis)
         with np.errstate(over="ignore", invalid="ignore"):  # divergence gets a message of its own
-            layers = self.network.layers
-            scores = self.engine(layers, self.memories, batches, self.settings, self.silencer)
+            layers, states = self.network.layers, self.optimizer_states
+            scores = self.engine(layers, states, batches, self.settings, self.dropout_generator)
         self.steps_done += steps
         return Epoch(images, scores, np.square(scores - self.truths[labels]).sum(axis=1) / 2)

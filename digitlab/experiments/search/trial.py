@@ -18,7 +18,7 @@ import numpy as np
 
 from digitlab.settings.params import Params
 from digitlab.splits.shrinking import shrink_rows
-from digitlab.support.errors import CompileError, DigitlabError
+from digitlab.support.errors import DigitlabError
 from digitlab.support.splits import Splits
 from digitlab.training.starting import starting_model, starting_weights
 from digitlab.training.trainer import Trainer
@@ -49,7 +49,7 @@ def outcome(sections: dict[str, Any]) -> dict[str, Any]:
         seconds = perf_counter() - start
         accuracy = trainer.network.accuracy(*splits.examples("validation"), trainer.engine)
     except DigitlabError as error:
-        return {"error": str(error), "fatal": isinstance(error, CompileError)}
+        return {"error": str(error)}
     return {"validation": round(accuracy, 6), "seconds": round(seconds, 3)}
 
 
