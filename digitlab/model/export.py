@@ -101,7 +101,9 @@ def _inputs(graph: Graph, model: Model) -> str:
         ink = graph.add("GreaterOrEqual", x, model.threshold * area)
         return graph.add("Cast", ink, to=TensorProto.FLOAT)
     if area > 1:
-        x = graph.add("Round", graph.add("Div", x, area))
+        # The sums are whole already. Rounding them stops a runtime from folding the division into
+        # the product, which would round some halves the other way.
+        x = graph.add("Round", graph.add("Div", graph.add("Round", x), area))
     return graph.add("Mul", x, 1 / 255)
 
 
