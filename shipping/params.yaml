@@ -16,21 +16,22 @@ mnist_repeats: 3  # in each epoch, so that MNIST itself is about half of what th
 train:
   seed: 0
   start_from: none
-  convolutions: 16c5s2-32c5-64c5s2
-  hidden: 192
+  convolutions: 32c5s2-48c3-64c3s2-96c3s2
+  batch_norm: false
+  hidden: 128
   activation: relu
   init: scaled
   loss: cross_entropy
   label_smoothing: 0.1
   dropout: 0
-  epochs: 14
+  epochs: 12
   min_steps: 0
-  batch_size: 128
+  batch_size: 256
   shuffle: true
   stop_below: none
   gradient: exact
-  optimizer: adamw
-  learning_rate: 0.004
+  optimizer: muon
+  learning_rate: 0.008
   momentum: 0
   weight_decay: 0.1
   schedule: linear

@@ -11,11 +11,14 @@ import sys
 import numpy as np
 import pytest
 
+from digitlab.compiled.agreement import needing_whole_arrays
 from digitlab.compiled.cache import cache_folder
 from digitlab.compiled.frames import Sizes
 from digitlab.compiled.products import count_tasks
 from digitlab.compiled.sources import PRIMITIVES, digest, edited_primitives
 from digitlab.model.file import Model
+from digitlab.network.activations import ACTIVATIONS
+from digitlab.network.optimizers import OPTIMIZERS
 from digitlab.support.cores import usable_cores
 from tests.helpers import ROOT
 
@@ -127,6 +130,17 @@ def test_the_primitives_are_those_that_the_tuned_bodies_were_written_for():
     assert marked == {name for _, name in PRIMITIVES}
 
 
+def test_a_formula_that_needs_the_whole_array_is_found(monkeypatch):
+    def clipped(weight, gradient, mean, square, step):
+        norm = np.sqrt(np.sum(gradient * gradient))
+        return weight - step.rate * gradient / max(norm / 50, 1), mean, square
+
+    assert needing_whole_arrays() == []
+    monkeypatch.setitem(OPTIMIZERS, "clipped", clipped)
+    monkeypatch.setitem(ACTIVATIONS, "centred", lambda z: (z - z.mean(axis=1, keepdims=True), 1))
+    assert needing_whole_arrays() == ["centred", "clipped"]
+
+
 def functions_in(path):
     nodes = ast.parse(path.read_bytes()).body
     return {node.name: node for node in nodes if isinstance(node, ast.FunctionDef)}
@@ -142,16 +156,17 @@ def add_print(path, name):
 EVERY_FUNCTION = """
 import numpy as np
 from digitlab.network.activations import ACTIVATIONS
-from digitlab.training.trainer import Trainer
+from digitlab.training import trainer
 from tests.helpers import random_problem
 
+trainer.require_fitting_layers = lambda network: None  # it would run the plain functions
 settings = {"convolutions": "2c3-p2", "batch_norm": True, "dropout": 0.1, "rotate": 5}
 settings |= {"loss": "cross_entropy", "hidden": "17-17"}
 for activation, optimizer in zip(ACTIVATIONS, ["sgd", "adamw", "muon", "sgd"]):
     inputs, labels, params, _ = random_problem(
         (2, 2), 1, activation=activation, optimizer=optimizer, **settings
     )
-    list(Trainer(params, inputs, labels, 4).run())
+    list(trainer.Trainer(params, inputs, labels, 4).run())
 """
 # This prints what would run: the names of edited primitives, or else the compiled code's folder.
 WHAT_RUNS = """

@@ -1,11 +1,13 @@
 """A model file holds its layers, and those of earlier releases still open."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from digitlab.model.file import Model
+from digitlab.network.activations import ACTIVATIONS
 from digitlab.support.errors import DigitlabError
 from digitlab.support.form import MNIST_FORM
 from tests.helpers import ROOT, random_problem
@@ -46,6 +48,15 @@ def test_a_layer_that_this_code_cannot_run_is_refused(saved, change, message):
     about["layers"][0] |= change
     np.savez(path, **arrays | {"about": json.dumps(about)})
     with pytest.raises(DigitlabError, match=message):
+        Model.load(path)
+
+
+def test_code_that_runs_the_layers_otherwise_refuses_the_model(saved, monkeypatch):
+    path, network, _ = saved
+    replace(Model.load(path), probe=network.probe()).save(path)
+    Model.load(path)
+    monkeypatch.setitem(ACTIVATIONS, "sigmoid", ACTIVATIONS["tanh"])
+    with pytest.raises(DigitlabError, match="gives other scores here"):
         Model.load(path)
 
 

@@ -131,6 +131,17 @@ def test_backward_matches_finite_differences(activation, name, settings):
         assert np.sum(gradient * direction) == pytest.approx(measured, rel=1e-4, abs=1e-7)
 
 
+def test_a_gradient_of_the_wrong_shape_is_named(article, monkeypatch):
+    def careless(*arguments):
+        delta, gradient = dense.backward(*arguments)
+        return delta, gradient[-1:]
+
+    dense = KINDS["dense"]
+    monkeypatch.setitem(KINDS, "dense", dense._replace(backward=careless))
+    with pytest.raises(DigitlabError, match=r"layer 0, .*'dense', gives a gradient of \(1, 19\)"):
+        article(compiled=False)
+
+
 def test_a_convolution_is_scipys_correlation():
     inputs, *_, network = random_problem((9, 7, 2), 3, convolutions="5c4s2")
     layer, x = network.layers[0], inputs / 255

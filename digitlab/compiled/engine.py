@@ -19,6 +19,7 @@ import numpy as np
 from numpy.random import Generator
 
 from digitlab.compiled import FREE_CORES
+from digitlab.compiled.agreement import needing_whole_arrays
 from digitlab.compiled.cache import cache_folder
 from digitlab.compiled.jit import OPTIONS, TUNED, as_written
 from digitlab.compiled.names import Name
@@ -113,7 +114,10 @@ def _load(signature: tuple[Any, ...]) -> Any:
             shutil.rmtree(cache_folder())
     edited = edited_primitives()
     if edited:
-        raise NotCompiled(f"You have changed {', '.join(edited)} in digitlab/network")
+        raise NotCompiled(f"You have changed {', '.join(edited)}, or something that it uses")
+    whole = needing_whole_arrays()
+    if whole:
+        raise NotCompiled(f"In digitlab/network, {', '.join(whole)} works on a whole array at once")
     if failed.exists():
         raise NotCompiled(_explained(failed))
 

@@ -43,6 +43,7 @@ class Model:
     temperature: float = 1  # see calibration.py
     # The short ids of all images that it was ever trained on.
     learnt: NDArray[np.bytes_] = field(default_factory=lambda: np.empty(0, "S6"))
+    probe: list[float] | None = None  # what `Network.probe` gave in the code that trained it
 
     def save(self, path: Path) -> None:
         about, arrays = stored(self.network)
@@ -76,4 +77,9 @@ class Model:
             raise DigitlabError(f"{path} is not a digitlab model, or is damaged.") from None
         except Lacking as lacking:
             raise DigitlabError(f"{path} {lacking}") from None
+        if model.probe and not np.allclose(network.probe(), model.probe, rtol=0.01, atol=0.001):
+            raise DigitlabError(
+                f"{path} gives other scores here than where it was trained, so one of the two has "
+                "an edit in digitlab/network. Use it with that code, or train it again."
+            )
         return model

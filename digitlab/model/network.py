@@ -78,6 +78,12 @@ class Network:
         with threadpool_limits(1, "blas"), ThreadPoolExecutor(usable_cores()) as pool:
             return np.concatenate(list(pool.map(work, parts)))
 
+    def probe(self, engine: Engine = epoch.run) -> list[float]:
+        """Return the scores of a fixed pattern. Code that runs the layers otherwise gets others."""
+        pattern = np.arange(math.prod(self.shape)) ** 2 % 251
+        [scores] = self.scores(pattern.astype(np.uint8).reshape(1, *self.shape), engine)
+        return [float(score) for score in scores]
+
     def accuracy(self, inputs: Inputs, labels: NDArray[np.int64], engine: Engine) -> float:
         """It is NaN if there are no images."""
         if not len(labels):

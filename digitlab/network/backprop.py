@@ -63,7 +63,7 @@ def backward(
 ) -> tuple[list[Matrix], Batch]:
     """Return the gradients of the layers from `lowest` up. No weight is moved.
 
-    The delta that reached that level is returned too. With `PIXELS` it is d loss / d image.
+    The second result matters only if `lowest` is `PIXELS`. It is then d loss / d image.
     """
     gradients = []
     delta = output_delta.reshape(len(output_delta), 1, 1, -1)

@@ -5,7 +5,8 @@ saves for the way back.
 
 A backward function gets that saved array and `delta`, which is d loss / d output. It returns
 d loss / d x, which is the delta of the layer below, and d loss / d weights, which is the gradient.
-When `pass_down` is false, nobody will look at the first of these, so it may skip that work.
+When `pass_down` is false, nobody will look at the first of these. It may then skip that work, and
+return the delta that it was given.
 
 To add a kind, write the two functions, list them in `KINDS`, and use it in `architecture.py`.
 """
@@ -30,7 +31,8 @@ class Layer(NamedTuple):
 
     kind: str  # a name in KINDS
     shape: Shape  # of the output
-    # A column holds the weights of one unit, and the last row holds the biases.
+    # What the layer learns. In a dense or convolutional layer, a column holds the weights of one
+    # unit, and the last row holds the biases.
     weights: Matrix = np.empty((0, 0), np.float32)
     # These are numbers that the layer keeps up to date by itself, without a gradient.
     statistics: Matrix = np.empty((0, 0), np.float32)

@@ -4,6 +4,9 @@ An optimiser gets a weight, its gradient, and the optimiser's state for that wei
 two numbers that start at zero, and usually hold running means of the gradient and of its square.
 It returns the new weight and the new state. To add one, write such a function and list it in
 `OPTIMIZERS`. One that divides by the gradient's size, as Adam does, wants a rate near 0.001.
+
+Plain Python passes whole matrices, but the formula should treat each weight on its own. What needs
+the whole matrix, such as clipping by its norm, belongs in `update` in `backprop.py`.
 """
 
 from typing import NamedTuple

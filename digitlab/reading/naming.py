@@ -66,9 +66,11 @@ class Namer:
 
     @cached_property
     def is_shipped(self) -> bool:
-        shipped = Model.load(shipped_model())
-        same_weights = np.array_equal(self.model.network.arrays[-1], shipped.network.arrays[-1])
-        return same_weights and self.model.classes == shipped.classes
+        """Its file is only looked into, since a project's edits may keep it from loading."""
+        with np.load(shipped_model()) as shipped:
+            top = self.model.network.arrays[-1]
+            same_weights = any(np.array_equal(top, shipped[name]) for name in shipped)
+        return same_weights and self.model.classes == list(DIGITS)
 
     @cached_property
     def knows_digits(self) -> bool:

@@ -1,11 +1,13 @@
 """An untrained network for the `train` section of params.yaml."""
 
+import numpy as np
 from numpy.random import Generator
 
 from digitlab.model.network import Network
 from digitlab.network.activations import ACTIVATIONS
 from digitlab.network.architecture import Architecture, UnknownLayer, build, random_weights
 from digitlab.network.arrays import Matrix, Shape
+from digitlab.network.layers import KINDS, layer_backward, layer_forward
 from digitlab.network.optimizers import OPTIMIZERS
 from digitlab.settings.params import Train
 from digitlab.support.errors import DigitlabError
@@ -37,9 +39,33 @@ def new_network(params: Train, shape: Shape, classes: int, generator: Generator)
     except UnknownLayer as word:
         raise DigitlabError(
             f"train.convolutions holds {word}, which is no layer. 24c5s2 is a convolution with its "
-            "channels, window and stride, and p2 is max-pooling."
+            "channels, window and stride, and p2 is max-pooling. "
+            "`layers_for` in digitlab/network/architecture.py knows the words."
         ) from None
     return Network(layers, shape, architecture)
+
+
+def require_fitting_layers(network: Network) -> None:
+    """Try each layer on a blank image, both ways, so that a mistake in a new kind is named."""
+    x = np.zeros((1, *network.shape), np.float32)
+    for depth, layer in enumerate(network.layers):
+        name = f"layer {depth}, of the kind {layer.kind!r},"
+        if layer.kind not in KINDS:
+            raise DigitlabError(f"{name} is missing from KINDS in digitlab/network/layers.py.")
+        try:
+            output, saved = layer_forward(layer, x, False, np.random.default_rng(0))
+            delta, gradient = layer_backward(layer, saved, np.zeros_like(output), True)
+        except Exception as error:
+            error.add_note(f"Here {name} got {x.shape} and has weights of {layer.weights.shape}.")
+            raise
+        for part, shape, expected in (
+            ("an output", output.shape, (1, *layer.shape)),
+            ("a delta", delta.shape, x.shape),
+            ("a gradient", gradient.shape, layer.weights.shape),
+        ):
+            if shape != expected:
+                raise DigitlabError(f"{name} gives {part} of {shape}, where {expected} is due.")
+        x = output
 
 
 def refuse_over(limit: int, count: int, things: str, keys: str) -> None:

@@ -35,4 +35,5 @@ def finished_model(
         test_images=len(labels),
         temperature=temperature,
         learnt=np.unique(learnt),
+        probe=network.probe(engine),
     )

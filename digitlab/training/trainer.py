@@ -16,7 +16,7 @@ from digitlab.network.epoch import Batches
 from digitlab.settings.params import Train
 from digitlab.settings.plan import plan
 from digitlab.support.errors import DigitlabError
-from digitlab.training.building import new_network, refuse_over
+from digitlab.training.building import new_network, refuse_over, require_fitting_layers
 from digitlab.training.engines import choose_engine
 
 MAX_OUTPUTS = 500_000_000  # of all layers for one batch, which then takes about 3 GB
@@ -74,6 +74,7 @@ class Trainer:
         layers, outputs = self.network.layers, self.batch_size * self.network.outputs_per_image
         refuse_over(MAX_OUTPUTS, outputs, "outputs in a batch", "train.batch_size and the layers")
         refuse_over(MAX_STEPS, self.steps, "steps", "train.epochs and train.batch_size")
+        require_fitting_layers(self.network)
 
         multiplications = sum(layer.weights.size * math.prod(layer.shape[:2]) for layer in layers)
         chunk = min(CHUNK_IMAGES, CHUNK_MULTIPLICATIONS // multiplications)
