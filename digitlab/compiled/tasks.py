@@ -1,7 +1,8 @@
 """Running a function's tasks on every core.
 
-Numba optimises a function again inside each of its callers, which for our tuned bodies would take
-minutes. So each task, and the one parallel loop, is compiled once as a `cfunc` and called by name.
+Numba optimises a function again inside each of its callers, and our tuned bodies lie six
+calls deep. So each task, and the one parallel loop, is compiled once as a `cfunc` and called by
+name. Even so, the first compilation takes nearly half a minute.
 
 That is the one place where we go past what Numba documents: cached code should not call outside
 symbols. It works as long as `compile_tasks` runs first, and a test checks that it does.
