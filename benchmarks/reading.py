@@ -21,6 +21,7 @@ from digitlab.model.file import shipped_model
 from digitlab.pictures.opening import open_pages
 from digitlab.predict import predict
 
+TRIAL = 12  # pictures
 PEER = """
 import sys, pathlib, rapidocr
 engine, path = rapidocr.RapidOCR(), pathlib.Path(sys.argv[1])
@@ -53,35 +54,43 @@ def composed_sets():
     }
 
 
-def peer_answers(engine, picture):
-    """With its detector and without. Its spaces do not count, and nor does its x for ours."""
-    answers = []
-    for detecting in True, False:
-        pages = (np.dstack([page.grey.astype(np.uint8)] * 3) for page in open_pages(picture))
-        results = (engine(page, use_det=detecting, use_cls=detecting) for page in pages)
-        text = "".join("".join(getattr(result, "txts", None) or []) for result in results)
-        answers.append(re.sub("[\N{MULTIPLICATION SIGN}X*]", "x", re.sub(r"\s", "", text)))
-    return answers
+def peer_answer(engine, picture, detecting):
+    """Its spaces do not count, and nor does its x for ours."""
+    pages = (np.dstack([page.grey.astype(np.uint8)] * 3) for page in open_pages(picture))
+    results = (engine(page, use_det=detecting, use_cls=detecting) for page in pages)
+    text = "".join("".join(getattr(result, "txts", None) or []) for result in results)
+    return re.sub("[\N{MULTIPLICATION SIGN}X*]", "x", re.sub(r"\s", "", text))
+
+
+def digits_wrong(readings, texts):
+    pairs = zip(readings, texts, strict=True)
+    return sum(edit_distance(digits_of(reading), digits_of(text)) for reading, text in pairs)
+
+
+def peer_answers(engine, pictures, texts):
+    """The peer reads with its detector or without, whichever does better on some of the set."""
+    trial = slice(0, None, -(-len(pictures) // TRIAL))
+    tried = {way: [peer_answer(engine, p, way) for p in pictures[trial]] for way in (False, True)}
+    detecting = min(tried, key=lambda way: digits_wrong(tried[way], texts[trial]))
+    if len(pictures) <= TRIAL:
+        return tried[detecting]
+    return [peer_answer(engine, picture, detecting) for picture in pictures]
 
 
 def scored(kind, examples, engine):
-    """The peer's better way of reading is chosen for each set, with hindsight."""
+    print("Reading", kind, file=sys.stderr)
     pictures, texts = zip(*examples, strict=True)
     answers = predict(pictures, shipped_model())
-    theirs = list(zip(*(peer_answers(engine, picture) for picture in pictures), strict=True))
     if not any(texts):
         marked = sum(any(number.sure for number in answer.numbers) for answer in answers)
         return [kind, len(texts), "", "", "", "", marked, ""]
 
-    def errors(readings):
-        pairs = zip(readings, texts, strict=True)
-        return sum(edit_distance(digits_of(a), digits_of(b)) for a, b in pairs)
-
+    theirs = peer_answers(engine, pictures, texts)
     right = [is_right(kind, a.predicted, text) for a, text in zip(answers, texts, strict=True)]
     sure = [is_so for is_so, answer in zip(right, answers, strict=True) if answer.sure]
     bare = [re.sub(r"\s", "", text) for text in texts]
-    peer = max(sum(is_right(kind, *pair) for pair in zip(x, bare, strict=True)) for x in theirs)
-    wrong_digits = errors(answer.predicted for answer in answers), min(map(errors, theirs))
+    peer = sum(is_right(kind, *pair) for pair in zip(theirs, bare, strict=True))
+    wrong_digits = digits_wrong([a.predicted for a in answers], texts), digits_wrong(theirs, texts)
     return [kind, len(texts), sum(right), peer, *wrong_digits, len(sure), sum(sure)]
 
 

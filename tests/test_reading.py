@@ -192,7 +192,7 @@ def test_the_edge_of_a_turned_sheet_hides_no_digit(read, test_data, degrees):
 
 @pytest.mark.parametrize(
     ("kind", "exact", "sure", "right_if_sure"),
-    [("logbook", 0, 0, 0), ("cheques", 0, 0, 0), ("cells", 0.97, 0.5, 0.99)],
+    [("logbook", 0.83, 0.52, 0.955), ("cheques", 0.81, 0.44, 0.94), ("cells", 0.97, 0.5, 0.99)],
 )
 def test_real_crops(read, test_data, kind, exact, sure, right_if_sure):
     paths, texts = zip(*real(test_data, kind)[HELD_OUT], strict=True)
