@@ -13,7 +13,7 @@ from digitlab.splits.preprocess import preprocess
 from digitlab.training.recording import train
 from tests.helpers import FASHION, preprocess_params, train_params
 
-COUNT = 400
+COUNT = 700
 
 
 def as_jpeg(picture):

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from itertools import groupby, pairwise
-from math import inf, log, prod
+from math import log, prod
 from statistics import median, median_low
 
 import numpy as np
@@ -17,7 +17,8 @@ OPERATORS = "+-x÷=/"
 UNREAD_INK = 0.7  # the probability that a number is whole although some ink in it was not read
 # These are in heights of the line's characters.
 SPACE = 0.8  # the least gap that parts two numbers
-TYPED_SPACE = 0.2  # typed digits are closer than this, and a space adds more
+LEVEL = 0.07  # the tops of printed digits differ by less than this, and so do their feet
+PITCH = 1.03  # the middles of printed digits are closer than this, unless a space is typed
 WIDEST_GAP = 2.5  # no number is written with wider gaps
 SLASH = 1.17  # a 1 is never this much taller than all of its number
 WIDEST_BOX = 2  # ruled lines that are closer than this are the boxes of one number
@@ -106,17 +107,16 @@ def _split(marks: list[Mark], ruled: list[int], height: float, has_words: bool) 
         gaps.append((b.box.left - a.box.right) / height - narrowness / 2)
     usual = median_low(gaps or [0])
     widest = SPACE if usual > WIDEST_GAP else max(SPACE, usual + 0.6, 2 * usual)
-    spaces = [bool(mark.token and mark.token.after_space) for mark in marks[1:]]
-    unspaced = median([gap for gap, space in zip(gaps, spaces, strict=True) if not space] or [inf])
+    digits = [(mark.box.top, mark.box.bottom) for mark in marks if mark.text in DIGITS]
+    is_level = len(digits) > 2 and np.ptp(digits, axis=0).max() <= LEVEL * height
+    is_print = is_level and usual < SPACE / 3
 
     groups = [marks[:1]]
-    for number, (a, b) in enumerate(pairwise(marks)):
-        gap, next_gap = [*gaps, 0][number : number + 2]
-        # The recogniser's own spaces count among words, and where the other digits nearly touch.
-        stands_out = unspaced < TYPED_SPACE < gap - unspaced and not {a.text, b.text} & set(
-            OPERATORS
-        )
-        at_space = spaces[number] and (has_words or stands_out)
+    for (a, b), gap, next_gap in zip(pairwise(marks), gaps, [*gaps[1:], 0], strict=False):
+        # The recogniser's own spaces can be trusted among words, but not among digits.
+        at_space = bool(has_words and b.token and b.token.after_space)
+        if is_print and a.text in DIGITS and b.text in DIGITS:
+            at_space |= (b.box.left + b.box.right - a.box.left - a.box.right) / 2 > PITCH * height
         if b.text in OPERATORS:  # 5 - 3 is one sum, but 5  -3 is two numbers
             gap = 2 * (gap - next_gap)
         elif gap < WIDEST_GAP and (a.text in OPERATORS + ".,:" or b.text in ".,:"):
