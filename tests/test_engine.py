@@ -160,7 +160,7 @@ from digitlab.training import trainer
 from tests.helpers import random_problem
 
 trainer.require_fitting_layers = lambda network: None  # it would run the plain functions
-settings = {"convolutions": "2c3-p2", "batch_norm": True, "dropout": 0.1, "rotate": 5}
+settings = {"convolutions": "2c3-p2-2c1", "batch_norm": True, "dropout": 0.1, "rotate": 5}
 settings |= {"loss": "cross_entropy", "hidden": "17-17"}
 for activation, optimizer in zip(ACTIVATIONS, ["sgd", "adamw", "muon", "sgd"]):
     inputs, labels, params, _ = random_problem(

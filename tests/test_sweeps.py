@@ -137,14 +137,14 @@ def test_summary_shows_what_ran_and_leaves_out_what_did_not(project):
     project.run("dvc", "exp", "save", "--name", "never-run")
     assert "repro --force" in project.run("dvc", "repro", "-sf", "validate", fails=True).stderr
     project.repro("--force", "validate")
-    for epochs in 1, 6:
+    for epochs in 1, 8:
         name = f"asked-{epochs}"
         project.run("dvc", "exp", "run", "--name", name, "-S", f"train.epochs={epochs}", "validate")
     text = project.run("digitlab", "summary", "--csv", "sweep.csv").stdout
     assert "Left out: never-run, in which params.yaml was changed" in text
     assert "71.60%" not in text
-    assert "to reach train.min_steps: asked-1 (5)" in text
-    assert {row["train.epochs"] for row in project.rows("sweep.csv")} == {"5", "6"}
+    assert "to reach train.min_steps: asked-1 (7)" in text
+    assert {row["train.epochs"] for row in project.rows("sweep.csv")} == {"7", "8"}
 
 
 def test_a_shallow_clone_is_named_as_the_cause(finished, tmp_path):

@@ -95,7 +95,7 @@ GOOD = _changed(
     train={
         "hidden": 128,
         "epochs": 7,
-        "min_steps": 400,
+        "min_steps": 300,
         "warmup": 0.1,
         "rotate": 10,
         "stretch": 0.1,

@@ -12,6 +12,7 @@ from digitlab.support.errors import DigitlabError, listed
 from digitlab.support.project import git
 
 FOLDERS_THAT_STAGES_READ = ("digitlab", "models")
+OUR_OWN = {Path("digitlab/py.typed"), Path("digitlab/reading/digits.png")}
 CODE_AND_NOTES = {".py", ".ipynb", ".sh", ".js", ".css", ".html", ".md", ".yaml", ".onnx", ".npz"}
 
 
@@ -61,7 +62,7 @@ def refuse_stray_data(root: Path) -> None:
     """Refuse any new file among the code and the models that could be a user's data."""
     for folder in FOLDERS_THAT_STAGES_READ:
         files = exposed_files(root, root / folder)
-        strays = [file for file in files if _may_be_data(root / file)]
+        strays = [file for file in files if file not in OUR_OWN and _may_be_data(root / file)]
         if strays:
             raise DigitlabError(
                 f"the pipeline depends on all of {folder}/, so `dvc exp run` would commit files "
