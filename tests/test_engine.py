@@ -148,8 +148,9 @@ def functions_in(path):
 
 def add_print(path, name):
     """Make a function say that it ran."""
-    lines, last = path.read_text().splitlines(True), functions_in(path)[name].body[-1]
-    lines.insert(last.lineno - 1, f"    print('ran {name}')\n")
+    lines, function = path.read_text().splitlines(True), functions_in(path)[name]
+    first = function.body[1 if ast.get_docstring(function) else 0]
+    lines.insert(first.lineno - 1, f"    print('ran {name}')\n")
     path.write_text("".join(lines))
 
 

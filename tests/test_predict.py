@@ -66,7 +66,7 @@ def test_a_page_in_the_table_the_json_the_files_and_the_picture(sample, shipped,
     )
     digits = sample.images[:100][plain], sample.labels[:100][plain]
     picture, text = page(*digits, np.random.default_rng(0), lines=2)
-    ImageDraw.Draw(picture).text((1120, 510), "b", BLUE, ImageFont.load_default(75), "mm")
+    ImageDraw.Draw(picture).text((1120, 510), "g", BLUE, ImageFont.load_default(75), "mm")
     picture.save(tmp_path / "page.png")
     here = Project(tmp_path)
     run = partial(here.run, "digitlab", "predict", "page.png")

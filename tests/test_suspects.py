@@ -122,10 +122,13 @@ def test_a_few_hard_images_get_about_as_many_flags_as_wrong_labels():
     for wrong in 40, 20:
         labels = few.labels.copy()
         labels[planted[:wrong]] = (labels[planted[:wrong]] + shifts[:wrong]) % 10
-        splits, suspects = suspects_of(replace(few, labels=labels), GOOD)
-        assert np.isin(splits.rows[suspects.flagged], planted[:wrong]).sum() >= wrong / 3
-        assert "recipe good" not in suspects.verdict()
-        flags.append(suspects.flagged.sum())
+        counts = []
+        for seed in range(4):  # one seed's count moves as much as twenty corrections move it
+            splits, suspects = suspects_of(replace(few, labels=labels), GOOD, seed=seed)
+            assert np.isin(splits.rows[suspects.flagged], planted[:wrong]).sum() >= wrong / 3
+            assert "recipe good" not in suspects.verdict()
+            counts.append(suspects.flagged.sum())
+        flags.append(np.mean(counts))
     assert 20 <= flags[1] < flags[0] < 80
 
 
