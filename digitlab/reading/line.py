@@ -7,7 +7,7 @@ from statistics import median, median_low
 
 import numpy as np
 
-from digitlab.pictures.raster import Grey, around
+from digitlab.pictures.raster import Box, Grey, around
 from digitlab.reading.answers import Number
 from digitlab.reading.marks import Mark, pair
 from digitlab.reading.naming import Namer
@@ -107,9 +107,9 @@ def _split(marks: list[Mark], ruled: list[int], height: float, has_words: bool) 
         gaps.append((b.box.left - a.box.right) / height - narrowness / 2)
     usual = median_low(gaps or [0])
     widest = SPACE if usual > WIDEST_GAP else max(SPACE, usual + 0.6, 2 * usual)
-    digits = [(mark.box.top, mark.box.bottom) for mark in marks if mark.text in DIGITS]
-    is_level = len(digits) > 2 and np.ptp(digits, axis=0).max() <= LEVEL * height
-    is_print = is_level and usual < SPACE / 3
+    is_print = usual < SPACE / 3 and _look_printed(
+        [m.box for m in marks if m.text in DIGITS], height
+    )
 
     groups = [marks[:1]]
     for (a, b), gap, next_gap in zip(pairwise(marks), gaps, [*gaps[1:], 0], strict=False):
@@ -125,6 +125,13 @@ def _split(marks: list[Mark], ruled: list[int], height: float, has_words: bool) 
             groups.append([])
         groups[-1].append(b)
     return groups
+
+
+def _look_printed(digits: list[Box], height: float) -> bool:
+    """Printed digits are level, and clearly taller than wide."""
+    if len(digits) < 3 or max(box.width for box in digits) > 0.8 * height:
+        return False
+    return bool(np.ptp([(box.top, box.bottom) for box in digits], axis=0).max() <= LEVEL * height)
 
 
 def _corrected(marks: list[Mark], position: int, is_alone: bool) -> Mark:
