@@ -29,11 +29,11 @@ LADDER = {  # a rung changes the one before it, or is a recipe
     },
     "Distortion and size: the best without convolutions": DISTORTED | LARGE | {"epochs": 140},
     "Convolutions": "fast",
-    "Wider, with distortion": "good",
+    "Longer, with distortion": "good",
     "Deeper and longer": "best",
 }
-FASHION = {"convolutions": "24c3-32c3s2-64c3-64c3s2", "hidden": 256, "dropout": 0.3, "epochs": 18}
-FASHION = changed(GOOD, **FASHION, learning_rate=0.004, rotate=0, stretch=0, shift=0.03)
+FASHION = {"convolutions": "32c3-p2-64c3-p2-96c3", "batch_norm": True, "dropout": 0.3, "epochs": 13}
+FASHION = changed(GOOD, **FASHION, learning_rate=0.01, rotate=0, stretch=0, shift=0.03)
 
 
 def accuracies(source, recipe, seeds, names=SPLITS):

@@ -2,20 +2,17 @@
 
 from typing import Any
 
-import numpy as np
 from numpy.random import Generator
 
 from digitlab.compiled.frames import Sizes, places
-from digitlab.compiled.jit import kernel, tuned
+from digitlab.compiled.jit import inlined, kernel, tuned
 from digitlab.compiled.kinds import tidy
 from digitlab.compiled.tasks import Pointer, on_every_core, span, tasks_for
-from digitlab.compiled.vectors import copy_numbers, item, put
-from digitlab.compiled.views import new_batch, numbers
+from digitlab.compiled.vectors import load_some, store_some, where_larger, zeros
+from digitlab.compiled.views import CHUNK, new_batch
 from digitlab.network import layers
 from digitlab.network.arrays import Batch
 from digitlab.network.layers import Layer
-
-ZERO = np.float32(0)
 
 
 @tuned(layers.max_pool_forward)
@@ -47,30 +44,51 @@ def sizes_of(shape: tuple[int, ...], window: int) -> Sizes:
 def _pool(
     task: int, tasks: int, out: Pointer, x: Pointer, delta: Pointer, sizes: Sizes, is_backward: bool
 ) -> bool:
-    """Both ways start by finding each block's winners. The innermost loops run on vectors."""
     (down, across), channels, side = places(sizes), sizes.channels, sizes.window
-    largest, winners = numbers(channels), numbers(channels)
+    steps = sizes.width * channels, channels
     start, end = span(task, tasks, sizes.images * down)
     for line in range(start, end):
         image, top = line // down, line % down * side
+        rows = min(side, sizes.height - top)
         for column in range(across):
-            left, block = column * side, (line * across + column) * channels
-            corner = ((image * sizes.height + top) * sizes.width + left) * channels
-            rows, columns = min(side, sizes.height - top), min(side, sizes.width - left)
-            for y in range(rows):
-                for n in range(columns):
-                    at, place = corner + (y * sizes.width + n) * channels, np.float32(y * side + n)
-                    for c in range(channels):
-                        wins = (place == 0) | (x[at + c] > item(largest, c))
-                        put(winners, c, place if wins else item(winners, c))
-                        put(largest, c, x[at + c] if wins else item(largest, c))
-            if not is_backward:
-                copy_numbers(largest, 0, out, block, channels)
-                continue
-            for y in range(rows):
-                for n in range(columns):
-                    at, place = corner + (y * sizes.width + n) * channels, np.float32(y * side + n)
-                    for c in range(channels):
-                        value = delta[block + c]
-                        out[at + c] = value if item(winners, c) == place else ZERO
+            columns = min(side, sizes.width - column * side)
+            for c in range(0, channels, CHUNK):
+                corner = (image * sizes.height + top) * steps[0] + column * side * channels + c
+                starts, count = (corner, (line * across + column) * channels + c), channels - c
+                if rows == 2 and columns == 2 and count >= CHUNK:  # constants make this case fast
+                    _block(out, x, delta, starts, steps, 2, 2, CHUNK, is_backward)
+                else:
+                    _block(out, x, delta, starts, steps, rows, columns, count, is_backward)
     return True
+
+
+@inlined
+def _block(
+    out: Pointer,
+    x: Pointer,
+    delta: Pointer,
+    starts: tuple[int, int],
+    steps: tuple[int, int],
+    rows: int,
+    columns: int,
+    count: int,
+    is_backward: bool,
+) -> None:
+    """Pool a chunk of one block's channels. `starts` is where it lies in x and in the output."""
+    corner, block = starts
+    largest = load_some(x, corner, count, CHUNK)
+    for y in range(rows):
+        for n in range(columns):
+            value = load_some(x, corner + y * steps[0] + n * steps[1], count, CHUNK)
+            largest = where_larger(value, largest, value, largest)
+    if not is_backward:
+        store_some(out, block, count, largest)
+        return
+    # The first pixel that is largest takes the delta, and leaves none for the others.
+    left, none = load_some(delta, block, count, CHUNK), zeros(CHUNK)
+    for y in range(rows):
+        for n in range(columns):
+            at = corner + y * steps[0] + n * steps[1]
+            value = load_some(x, at, count, CHUNK)
+            store_some(out, at, count, where_larger(largest, value, none, left))
+            left = where_larger(largest, value, left, none)

@@ -150,10 +150,11 @@ def backward(
 ) -> tuple[Batch, Matrix]:
     tasks, inputs, units = count_tasks(sizes), inputs_of(sizes), sizes.units
     parts = 1 if shares_inputs(sizes) else tasks
-    rows, pitch = gradient_shape(sizes)
+    turned = is_better_turned(sizes, delta)
+    rows, pitch = gradient_shape(sizes, turned)
     sums, biases = new_matrix(parts * rows, pitch), new_matrix(parts, round_up(units, LANES))
-    _gradient(tasks, sums, biases, x, delta, sizes)
-    if is_turned(sizes):
+    _gradient(tasks, sums, biases, x, delta, sizes, turned)
+    if turned:
         gradient = turned_back(add_parts(sums, parts), sizes)
     else:
         gradient = without_padding(add_parts(sums, parts), units)
@@ -167,15 +168,23 @@ def backward(
 
 
 @kernel
-def is_turned(sizes: Sizes) -> bool:
-    """In a deep convolution, deltas.T @ windows has more zeros to skip and wider strips."""
-    return not is_dense(sizes) and sizes.channels > 1
+def is_better_turned(sizes: Sizes, delta: Batch) -> bool:
+    """Deep in a network, deltas.T @ windows has wider strips, and often more zeros to skip.
+
+    Both ways add the same terms in the same order, so the choice changes only the time.
+    """
+    if is_dense(sizes) or sizes.window * sizes.channels < LANES:
+        return False
+    sample, blanks = min(delta.size, 4096), 0
+    for n in range(sample):
+        blanks += item(delta, n) == 0
+    return sizes.units <= LANES or blanks > sample // 4
 
 
 @kernel
-def gradient_shape(sizes: Sizes) -> tuple[int, int]:
+def gradient_shape(sizes: Sizes, turned: bool) -> tuple[int, int]:
     """Return the shape in which tasks add up the gradient."""
-    if is_turned(sizes):
+    if turned:
         line = round_up(sizes.window * sizes.channels, CHUNK)
         return sizes.units, round_up(sizes.window * line, LANES)
     return inputs_of(sizes) + 1, round_up(sizes.units, LANES)
@@ -194,16 +203,23 @@ def turned_back(sums: Matrix, sizes: Sizes) -> Matrix:
 
 @on_every_core
 def _gradient(
-    task: int, tasks: int, out: Pointer, biases: Pointer, x: Pointer, delta: Pointer, sizes: Sizes
+    task: int,
+    tasks: int,
+    out: Pointer,
+    biases: Pointer,
+    x: Pointer,
+    delta: Pointer,
+    sizes: Sizes,
+    turned: bool,
 ) -> bool:
     frame, units, each = make_frame(task, tasks, sizes), sizes.units, windows_per_image(sizes)
-    part, (rows, pitch) = 0 if shares_inputs(sizes) else task, gradient_shape(sizes)
+    part, (rows, pitch) = 0 if shares_inputs(sizes) else task, gradient_shape(sizes, turned)
     sums = matrix_view(out, part * rows * pitch, rows, pitch)
     if shares_inputs(sizes):
         clear(out, frame.first_channel * pitch, frame.channels * pitch)
     else:
         clear(out, part * rows * pitch, rows * pitch)
-    if not is_turned(sizes):
+    if not turned:
         sums = weights_view(frame, sums)
 
     for image in range(frame.start, frame.end, frame.group):
@@ -211,7 +227,7 @@ def _gradient(
         exchange(frame, x, image, count, True)
         windows = windows_of(frame, count)
         deltas = matrix_view(delta, image * each * units, count * each, units)
-        a, b = (deltas, windows) if is_turned(sizes) else (windows, deltas)
+        a, b = (deltas, windows) if turned else (windows, deltas)
         multiply(sums, transposed(a), b)
 
     for unit in range(0, units if part == task else 0, LANES):  # a bias's input is always 1

@@ -102,6 +102,14 @@ def _spread(builder: Any, value: Any, lanes: int) -> Any:
     return _pick(builder, first, first, [0] * lanes)
 
 
+def _masks(builder: Any, kind: Any, count: Any) -> list[Any]:
+    """Return, for each part of a vector, which of its lanes are among the first `count`."""
+    lanes = kind.element.count
+    counts = _spread(builder, builder.trunc(count, INT), lanes)
+    positions = ([*range(number * lanes, (number + 1) * lanes)] for number in range(kind.count))
+    return [builder.icmp_signed("<", counts.type(each), counts) for each in positions]
+
+
 @instruction(lambda array, _: array.dtype)
 def item(builder: Any, _: Any, array: Any, index: Any) -> Any:
     """array[index], without the test for an index that counts from the end."""
@@ -129,14 +137,19 @@ def load(builder: Any, kind: Any, array: Any, index: Any, width: Any) -> Any:
 @instruction(_of_width)
 def load_some(builder: Any, kind: Any, array: Any, index: Any, count: Any, width: Any) -> Any:
     """array[index : index + count], cut or filled up with zeros to `width`."""
-    part, lanes, parts = kind.element, kind.element.count, []
-    counts = _spread(builder, builder.trunc(count, INT), lanes)
-    for number, place in enumerate(_places(builder, array, index, kind)):
-        positions = counts.type([number * lanes + lane for lane in range(lanes)])
-        wanted = builder.icmp_signed("<", positions, counts)
-        name = f"llvm.masked.load.v{lanes}f32.p0"
-        parts.append(_call(builder, name, part, place, INT(4), wanted, part(None)))
+    name, part = f"llvm.masked.load.v{kind.element.count}f32.p0", kind.element
+    pairs = zip(_places(builder, array, index, kind), _masks(builder, kind, count), strict=True)
+    parts = (_call(builder, name, part, place, INT(4), mask, part(None)) for place, mask in pairs)
     return _joined(builder, kind, parts)
+
+
+@instruction(lambda *_: types.void)
+def store_some(builder: Any, _: Any, array: Any, index: Any, count: Any, vector: Any) -> None:
+    """Store no more than `count` numbers of the vector. This is slow unless `count` is constant."""
+    kind, name = vector.type, f"llvm.masked.store.v{vector.type.element.count}f32.p0"
+    places, masks = _places(builder, array, index, kind), _masks(builder, kind, count)
+    for part, place, mask in zip(_parts(builder, vector), places, masks, strict=True):
+        _call(builder, name, ir.VoidType(), part, place, INT(4), mask)
 
 
 @instruction(lambda *_: types.void)
@@ -155,6 +168,14 @@ def multiply_add(builder: Any, kind: Any, a: Any, b: Any, c: Any) -> Any:
     triples = zip(factors, _parts(builder, b), _parts(builder, c), strict=True)
     name = f"llvm.fmuladd.v{lanes}f32"
     return _joined(builder, kind, (_call(builder, name, kind.element, *t) for t in triples))
+
+
+@instruction(lambda a, *_: a)
+def where_larger(builder: Any, kind: Any, a: Any, b: Any, x: Any, y: Any) -> Any:
+    """np.where(a > b, x, y)"""
+    rows = zip(*(_parts(builder, vector) for vector in (a, b, x, y)), strict=True)
+    parts = (builder.select(builder.fcmp_ordered(">", a, b), x, y) for a, b, x, y in rows)
+    return _joined(builder, kind, parts)
 
 
 @instruction(lambda _: types.float32)
