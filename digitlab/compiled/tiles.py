@@ -35,7 +35,7 @@ WIDEST = 96  # a wider strip would not fit in the registers
 def multiply(out: View, a: View, b: View) -> None:
     """Add a @ b to `out`. Zeros are added past each line's end, up to a multiple of LANES."""
     masks = integers(round_up(len(a.rows), TERMS))
-    strip = np.empty(TERMS * WIDEST, np.float32)
+    strip = aligned(TERMS * WIDEST)
     strips = (out.line + WIDEST - 1) // WIDEST  # strips of nearly equal width are the fastest
     widest = round_up((out.line + strips - 1) // strips, LANES)
 
@@ -47,6 +47,13 @@ def multiply(out: View, a: View, b: View) -> None:
                 width = min(widest, round_up(end - column, LANES))
                 fill_strip(strip, width, b, tile, column, end)
                 add_tile(out, column, a, tile, masks, strip, width)
+
+
+@kernel
+def aligned(count: int) -> Matrix:
+    """Return room that starts on a cache line. A vector across two lines is slow to load."""
+    room = np.empty(count + LANES, np.float32)
+    return room[-np.int64(room.ctypes.data) // room.itemsize % LANES :]
 
 
 @kernel
