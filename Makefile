@@ -1,4 +1,5 @@
-PYTHON ?= python3
+VERSION := $(shell cat .python-version)
+PYTHON ?= python$(VERSION)
 RUN = . .venv/bin/activate &&
 PYTEST = $(RUN) pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
@@ -21,14 +22,14 @@ test-slow: .venv/installed
 benchmark: .venv/installed .venv-peers/installed
 	$(RUN) python -m benchmarks $(ONLY)
 
-.venv/installed: requirements.txt pyproject.toml
-	@$(PYTHON) -c 'import sys; sys.exit(None if (3, 11) <= sys.version_info[:2] <= (3, 14) else "digitlab needs Python 3.11 to 3.14. Try: make PYTHON=python3.12")'
-	$(PYTHON) -m venv .venv
+.venv/installed: requirements.txt pyproject.toml .python-version
+	@$(PYTHON) --version 2>&1 | grep -qF "Python $(VERSION)." || { echo "digitlab needs Python $(VERSION). Install it, or name it: make PYTHON=/path/to/python"; exit 1; }
+	@grep -qsF "version = $(VERSION)." .venv/pyvenv.cfg || $(PYTHON) -m venv --clear .venv
 	$(RUN) pip install --quiet --disable-pip-version-check --requirement requirements.txt --editable .
 	@touch $@
 
 .venv-peers/installed: benchmarks/requirements.txt
-	$(PYTHON) -m venv .venv-peers
+	$(PYTHON) -m venv --clear .venv-peers
 	.venv-peers/bin/pip install --quiet --requirement $<
 	@touch $@
 

@@ -26,7 +26,7 @@ def test_a_model_comes_back_whole(saved):
     loaded = Model.load(path).network
     assert (loaded.shape, loaded.architecture) == (network.shape, network.architecture)
     for ours, theirs in zip(loaded.layers, network.layers, strict=True):
-        assert all(map(np.array_equal, ours, theirs))
+        assert all(map(np.array_equal, ours, theirs, strict=True))
     assert np.array_equal(loaded.scores(inputs), network.scores(inputs))
 
 

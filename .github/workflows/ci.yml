@@ -14,17 +14,17 @@ env:
 jobs:
   test:
     runs-on: ubuntu-latest
-    strategy:
-      matrix:
-        python: ["3.11", "3.14"]
     steps:
       - uses: actions/checkout@v6
         with:
           fetch-depth: 0  # tests run earlier releases
       - uses: actions/setup-python@v6
         with:
-          python-version: ${{ matrix.python }}
+          python-version-file: .python-version
           cache: pip
+      - uses: actions/setup-node@v6
+        with:
+          node-version: 26
       - run: .ci/run
 
   pipeline:
@@ -37,7 +37,7 @@ jobs:
           fetch-depth: 0
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
           cache: pip
       - run: make
       - name: Compare with the base commit

@@ -124,7 +124,7 @@ def _load(signature: tuple[Any, ...]) -> Any:
     print("Compiling the network for this CPU. Later runs reuse the result.", file=sys.stderr)
     try:
         compiled = _compile(signature)
-    except (OSError, MemoryError):  # the code is not to blame for these
+    except OSError, MemoryError:  # the code is not to blame for these
         raise
     except Exception as error:  # Numba has many kinds, with no common base
         failed.parent.mkdir(exist_ok=True)

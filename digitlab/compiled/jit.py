@@ -2,13 +2,12 @@
 
 from collections.abc import Callable
 from types import FunctionType, ModuleType
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from numba import njit, types
 from numba.extending import overload
 
-F = TypeVar("F", bound=Callable[..., Any])
 OPTIONS = {"error_model": "numpy"}  # 1 / 0 gives infinity, which spares a test at each division
 TUNED: set[Callable[..., Any]] = set()
 
@@ -18,18 +17,18 @@ def compile_as(function: Callable[..., Any], body: Callable[..., Any]) -> None:
     overload(function, jit_options=OPTIONS, strict=False)(lambda *arguments, **keywords: body)
 
 
-def kernel(function: F) -> F:
+def kernel[F: Callable[..., Any]](function: F) -> F:
     """Mark a function that compiled code can call."""
     compile_as(function, function)
     return function
 
 
-def inlined(function: F) -> F:
+def inlined[F: Callable[..., Any]](function: F) -> F:
     """Mark a function that is pasted into its callers, where their constants shape it."""
     return cast(F, njit(inline="always")(function))
 
 
-def tuned(primitive: Callable[..., Any]) -> Callable[[F], F]:
+def tuned[F: Callable[..., Any]](primitive: Callable[..., Any]) -> Callable[[F], F]:
     """Mark the body that compiled code gets in place of one of `network/`'s primitives."""
 
     def decorate(body: F) -> F:

@@ -48,7 +48,7 @@ def _read(run: Run, path: str) -> io.BytesIO:
         # At a revision, DVC counts paths from the top of the git repository.
         from_top = git(run.root, "rev-parse", "--show-prefix") + path
         return io.BytesIO(read(from_top, str(run.root), run.commit, mode="rb"))
-    except (FileNotFoundError, DvcException):
+    except FileNotFoundError, DvcException:
         raise NotCached(f"{path} of {run.name} is not in DVC's cache or on its remote.") from None
 
 

@@ -121,7 +121,7 @@ class Run:
         has_rows = len(self.text(path).strip().splitlines()) > 1
         return dict(self.hashes("deps")).get(path, "none")[:7] if has_rows else "none"
 
-    def differing_inputs(self, other: "Run") -> list[str]:
+    def differing_inputs(self, other: Run) -> list[str]:
         """What differs between two runs, besides their parameters."""
         # A folder and its snapshot are given in two ways, but packed alike.
         packed_alike = self.output("download")["md5"] == other.output("download")["md5"]

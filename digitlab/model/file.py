@@ -73,7 +73,7 @@ class Model:
             model = cls(network, **about)
             if network.layers[-1].shape != (1, 1, len(model.classes)):
                 raise ValueError("the network does not fit its classes")
-        except (ValueError, LookupError, TypeError, EOFError, zipfile.BadZipFile, zlib.error):
+        except ValueError, LookupError, TypeError, EOFError, zipfile.BadZipFile, zlib.error:
             raise DigitlabError(f"{path} is not a digitlab model, or is damaged.") from None
         except Lacking as lacking:
             raise DigitlabError(f"{path} {lacking}") from None

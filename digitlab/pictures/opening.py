@@ -53,7 +53,7 @@ def open_picture(content: bytes, longest: int) -> Picture:
     return Picture(grey, length / max(grey.shape))
 
 
-def open_pages(source: Source, longest: int = LONGEST_SIDE) -> Generator[Picture, None, None]:
+def open_pages(source: Source, longest: int = LONGEST_SIDE) -> Generator[Picture]:
     """Each page of a TIFF or a PDF, or else the one picture."""
     with _explained():
         for page in _pages(source):

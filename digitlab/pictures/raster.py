@@ -20,7 +20,7 @@ class Box(NamedTuple):
     bottom: int
 
     @classmethod
-    def of(cls, image: Grey) -> "Box":
+    def of(cls, image: Grey) -> Box:
         return cls(0, 0, image.shape[1], image.shape[0])
 
     @property
@@ -35,27 +35,27 @@ class Box(NamedTuple):
     def slices(self) -> tuple[slice, slice]:
         return slice(max(self.top, 0), self.bottom), slice(max(self.left, 0), self.right)
 
-    def grown(self, across: float, down: float) -> "Box":
+    def grown(self, across: float, down: float) -> Box:
         x, y = round(across), round(down)
         return Box(self.left - x, self.top - y, self.right + x, self.bottom + y)
 
-    def shared(self, other: "Box") -> tuple[int, int]:
+    def shared(self, other: Box) -> tuple[int, int]:
         """The width and the height that two boxes share. A negative one is a gap."""
         across = min(self.right, other.right) - max(self.left, other.left)
         return across, min(self.bottom, other.bottom) - max(self.top, other.top)
 
-    def gap(self, other: "Box") -> int:
+    def gap(self, other: Box) -> int:
         return -min(self.shared(other))
 
-    def overlaps(self, other: "Box") -> bool:
+    def overlaps(self, other: Box) -> bool:
         """Two lines of text that only graze each other do not."""
         across, down = self.shared(other)
         return across > 0 and down > 0.3 * min(self.height, other.height)
 
-    def holds(self, other: "Box") -> bool:
+    def holds(self, other: Box) -> bool:
         return around([self, other]) == self
 
-    def moved(self, matrix: Points) -> "Box":
+    def moved(self, matrix: Points) -> Box:
         return around_points(np.array([(x, y) for x in self[::2] for y in self[1::2]]), matrix)
 
 

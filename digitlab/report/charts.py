@@ -112,7 +112,7 @@ def _class_accuracy(axes: Axes, results: Results, names: list[str]) -> None:
 def _confusion(axes: Axes, results: Results, names: list[str]) -> None:
     counts = results.confusion("test")
     right = np.eye(len(counts), dtype=bool)
-    worst = max(1, counts[~right].max())
+    worst = int(counts[~right].max(initial=1))
     colours = colormaps["Oranges"](0.7 * counts / worst) * (counts > 0)[..., None]
     colours[right] = colormaps["Blues"](0.3)
     axes.pcolormesh(*[np.arange(len(counts))] * 2, colours)

@@ -10,19 +10,17 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 from digitlab.support.cores import usable_cores
 from digitlab.support.errors import DigitlabError
 
-T = TypeVar("T")
-R = TypeVar("R")
 CHUNK, MOST_WORKERS = 32, 8
 
 _inherited: list[Callable[[list[Any]], Iterable[Any]]] = []  # in a worker, what it is to do
 
 
-def in_chunks(
+def in_chunks[T, R](
     work: Callable[[list[T]], Iterable[R]], items: Iterable[T], count: int
 ) -> Iterator[R]:
     """`work` gives a result for each item of a list. Only a few lists are in memory at a time.

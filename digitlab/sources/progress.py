@@ -1,15 +1,12 @@
 """A progress bar for going through a source's files."""
 
 from collections.abc import Iterable
-from typing import TypeVar
 
 from tqdm import tqdm
-
-T = TypeVar("T")
 
 tqdm.monitor_interval = 0  # its thread would keep the pictures from being read in forked workers
 
 
-def with_progress(items: Iterable[T], count: int, unit: str, title: str = "") -> Iterable[T]:
+def with_progress[T](items: Iterable[T], count: int, unit: str, title: str = "") -> Iterable[T]:
     """It shows only if the work takes a while."""
     return tqdm(items, title, count, unit=unit, delay=2, leave=False)

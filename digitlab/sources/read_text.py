@@ -74,7 +74,7 @@ def read_json_lines(file: File) -> Table:
         records = [json.loads(text) for _, text in _lines(file)]
         cells = [[str(record.get(name, "")) for name in records[0]] for record in records]
         return Table(file.path, [np.array(cells, object)], list(records[0]))
-    except (ValueError, AttributeError, IndexError, TypeError):
+    except ValueError, AttributeError, IndexError, TypeError:
         raise DigitlabError(f"{file.path} does not hold a JSON record on each line.") from None
 
 

@@ -25,7 +25,7 @@ class Table:
     lines: Sequence[int] = ()  # each row's line, in a text file
 
     @classmethod
-    def of(cls, path: PurePosixPath, array: NDArray[Any]) -> "Table":
+    def of(cls, path: PurePosixPath, array: NDArray[Any]) -> Table:
         array = array.astype(str).astype(object) if array.dtype.kind in "SU" else array
         return cls(path, [array.reshape(-1, 1) if array.ndim < 2 else array])
 
