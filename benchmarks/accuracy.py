@@ -29,7 +29,7 @@ LADDER = {  # a rung changes the one before it, or is a recipe
     },
     "Distortion and size: the best without convolutions": DISTORTED | LARGE | {"epochs": 140},
     "Convolutions": "fast",
-    "Longer, with distortion": "good",
+    "Longer, with more distortion": "good",
     "Deeper and longer": "best",
 }
 FASHION = {"convolutions": "32c3-p2-64c3-p2-96c3", "batch_norm": True, "dropout": 0.3, "epochs": 13}

@@ -22,7 +22,9 @@ PLAIN = changed(FAST, size=28, validation_per_class=1, epochs=5, learning_rate=0
 PLAIN = changed(
     PLAIN, convolutions="none", hidden="256-128", batch_size=128, weight_decay=0, optimizer="adamw"
 )
-PLAIN = changed(PLAIN, schedule="constant", warmup=0, label_smoothing=0)
+PLAIN = changed(
+    PLAIN, schedule="constant", warmup=0, label_smoothing=0, rotate=0, stretch=0, shift=0
+)
 WORKS = {
     "The article's 30,000 steps": ARTICLE,
     "784-256-128-10, Adam, batch 128, 5 epochs": PLAIN,

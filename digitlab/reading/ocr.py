@@ -97,7 +97,7 @@ def recognise(line: Grey) -> tuple[Grey, list[Token]]:
             )
             is_letter = characters[best[frames.start]].isalpha()
             after_space = bool(raw[last : frames.start, -1].sum() > 0.5)
-            digits = probabilities[frames, : len(DIGITS)].sum(axis=0) + 1e-12
+            digits = probabilities[frames, : len(DIGITS)].sum(axis=0) + np.float32(1e-12)
             tokens.append(Token(text, is_letter, after_space, frames, float(own.max()), digits))
             last = frames.stop
     return probabilities, tokens

@@ -73,7 +73,7 @@ FAST = _changed(
     },
     train={
         "convolutions": "16c5s2-32c3s2",
-        "hidden": 96,
+        "hidden": 64,
         "activation": "relu",
         "init": "scaled",
         "loss": "cross_entropy",
@@ -88,6 +88,9 @@ FAST = _changed(
         "weight_decay": 0.1,
         "schedule": "linear",
         "warmup": 0.2,
+        "rotate": 6,
+        "stretch": 0.06,
+        "shift": 0.03,
     },
 )
 GOOD = _changed(
@@ -126,7 +129,7 @@ ADAPT = _changed(
 RECIPES = {
     "article": ("the article's experiment: 1,000 images of 7 x 7 bits, one at a time", ARTICLE),
     "fast": ("all images, two convolutions and Muon: trains in seconds", FAST),
-    "good": ("more epochs, on distorted images: trains in a quarter of a minute", GOOD),
+    "good": ("more epochs and stronger distortion: trains in a quarter of a minute", GOOD),
     "best": ("a deeper network, for longer: trains in minutes", BEST),
     "adapt": ("the shipped MNIST model, trained further: for a few digits of your own", ADAPT),
 }
