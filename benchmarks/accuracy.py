@@ -32,8 +32,9 @@ LADDER = {  # a rung changes the one before it, or is a recipe
     "Longer, with more distortion": "good",
     "Deeper and longer": "best",
 }
-FASHION = {"convolutions": "32c3-p2-64c3-p2-96c3", "batch_norm": True, "dropout": 0.3, "epochs": 13}
-FASHION = changed(GOOD, **FASHION, learning_rate=0.01, rotate=0, stretch=0, shift=0.03)
+FASHION = {"convolutions": "24c3-32c3s2-64c3-64c3s2", "hidden": 256, "dropout": 0.3, "epochs": 18}
+FASHION |= {"optimizer": "adamw", "batch_size": 128, "learning_rate": 0.004, "warmup": 0.15}
+FASHION = changed(GOOD, **FASHION, rotate=0, stretch=0, shift=0.03)
 
 
 def accuracies(source, recipe, seeds, names=SPLITS):
