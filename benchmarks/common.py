@@ -69,18 +69,20 @@ def accuracy(network, examples):
     return network.accuracy(*examples, choose_engine(True))
 
 
-def run(*command, cwd=ROOT, check=True):
+def run(*command, cwd=ROOT, check=True, env=None):
     """The seconds that a command takes, and what it prints."""
     start = perf_counter()
-    done = subprocess.run([*map(str, command)], cwd=cwd, capture_output=True, text=True)
+    done = subprocess.run([*map(str, command)], cwd=cwd, env=env, capture_output=True, text=True)
     if done.returncode and check:
         sys.exit(f"{command} failed:\n{done.stdout}{done.stderr}")
     return perf_counter() - start, done.stdout
 
 
 def peer(module, *arguments):
-    python = sys.executable if module == "with_digitlab" else PEERS
-    seconds, output = run(python, "-m", f"benchmarks.peers.{module}", *arguments)
+    python, env = PEERS, None
+    if module == "with_digitlab":  # with the setting that every stage and command makes
+        python, env = sys.executable, os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+    seconds, output = run(python, "-m", f"benchmarks.peers.{module}", *arguments, env=env)
     return seconds, json.loads(output.splitlines()[-1])
 
 
