@@ -10,6 +10,7 @@ stages:
       - stages/__init__.py
       - stages/download.py
       - digitlab/__init__.py
+      - digitlab/pictures
       - digitlab/settings
       - digitlab/sources
       - digitlab/support

@@ -16,7 +16,6 @@ from tabulate import tabulate
 
 from digitlab.settings.params import Preprocess, Train
 from digitlab.settings.recipes import read_params, write_params
-from digitlab.sources.collect import collect
 from digitlab.sources.decode import decode
 from digitlab.splits.preprocess import preprocess
 from digitlab.support.files import user_cache
@@ -41,9 +40,7 @@ def scratch():
 
 @cache
 def dataset(name):
-    archive = scratch() / "source.zip"
-    collect(Path(SOURCES[name]), archive)
-    return decode(archive)
+    return decode(Path(SOURCES[name]))
 
 
 def changed(recipe, **changes):

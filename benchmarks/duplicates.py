@@ -8,8 +8,8 @@ from PIL import Image
 from threadpoolctl import threadpool_limits
 
 from benchmarks.common import dataset, scratch, show
+from digitlab.pictures.duplicates import find_originals
 from digitlab.sources.decode import decode
-from digitlab.sources.duplicates import find_originals
 
 COUNT = 1000
 COPIES = {

@@ -8,8 +8,8 @@ import pyarrow
 from pyarrow import parquet
 
 from benchmarks.common import dataset, scratch, show
-from digitlab.sources.archive import files_of
-from digitlab.sources.formats import read
+from digitlab.sources.files import on_disk
+from digitlab.sources.formats import read_table
 
 
 def write_all(images, labels, copies):
@@ -46,8 +46,8 @@ def readers():
     for copies, rounds in (1, 3), (10, 1):
         folder, cells = write_all(data.images[:60_000], data.labels[:60_000], copies), []
         for name, plain in PLAIN.values():
-            [file], _ = files_of(folder / name)
-            turns = [(timed(plain, folder / name), timed(read, file)) for _ in range(rounds)]
+            file = on_disk(name, folder / name)
+            turns = [(timed(plain, folder / name), timed(read_table, file)) for _ in range(rounds)]
             theirs, ours = np.min(turns, axis=0)
             cells.append(f"{ours:.3g} s, {ours / theirs:.2f} times")
         columns.append(cells)

@@ -102,10 +102,11 @@ def predict_all(sources: Sequence[Source], reader: Reader) -> Iterator[Predictio
 def _read(reader: Reader, source: Source) -> Prediction | PictureError:
     numbers = []
     try:
-        with closing(open_pages(source)) as pages:
-            for page, (grey, reduction) in enumerate(pages, start=1):
-                enlarging = np.eye(2, 3, dtype=np.float32) * reduction
-                numbers += [replace(each.moved(enlarging), page=page) for each in reader.read(grey)]
+        with closing(open_pages(source, color=reader.model.form.get("color", False))) as pages:
+            for page, picture in enumerate(pages, start=1):
+                enlarging = np.eye(2, 3, dtype=np.float32) * picture.reduction
+                found = reader.read(picture.pixels)
+                numbers += [replace(number.moved(enlarging), page=page) for number in found]
     except PictureError as error:
         return error
     except MemoryError:

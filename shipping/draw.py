@@ -1,7 +1,6 @@
 """Split MNIST, and draw further digits as `predict` would cut them out of a photo."""
 
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import cv2
 import numpy as np
@@ -10,7 +9,6 @@ from numpy.typing import NDArray
 
 from digitlab.pictures.fitting import single_image
 from digitlab.settings.params import Preprocess
-from digitlab.sources.collect import collect
 from digitlab.sources.decode import decode
 from digitlab.splits.preprocess import preprocess
 from digitlab.support.form import MNIST_FORM
@@ -42,9 +40,8 @@ def draw(mnist: Examples, writers: int, photographs: int, seed: int) -> Examples
 
 if __name__ == "__main__":
     params = parse_yaml((HERE / "params.yaml").read_bytes(), "params.yaml")
-    with TemporaryDirectory() as folder:
-        collect(HERE.parent / "data/sources/mnist.yaml", Path(folder, "mnist.zip"))
-        splits = preprocess(decode(Path(folder, "mnist.zip")), Preprocess(**params["preprocess"]))
+    mnist = decode(HERE.parent / "data/sources/mnist.yaml")
+    splits = preprocess(mnist, Preprocess(**params["preprocess"]))
 
     counts = params["draw"]["writers_per_batch"], params["draw"]["photographs"]
     seeds = range(params["draw"]["batches"])

@@ -1,17 +1,28 @@
-"""Gather the files of `data.source`."""
+"""Gather the files of `data.source`, with their layout."""
 
+import shutil
 from pathlib import Path
 
 from digitlab.settings.params import PARAMS, Params
 from digitlab.settings.receipts import write_receipt
-from digitlab.sources.collect import collect
+from digitlab.sources.files import SNAPSHOT
+from digitlab.sources.finding import left_out, settle
+from digitlab.sources.snapshot import write_snapshot
+from digitlab.sources.source import open_source
 from digitlab.sources.tracking import is_seen_by_queued_runs, refuse_if_exposed, warn_if_dvc_manages
 from stages import stage
 
 with stage() as between:
-    source, root = Path(Params.load(PARAMS).data.source), Path.cwd()
-    refuse_if_exposed(source, root)
-    collect(source, between / "source.zip")
+    path, root = Path(Params.load(PARAMS).data.source), Path.cwd()
+    refuse_if_exposed(path, root)
+    with open_source(path, follow_links=False) as source:
+        if source.given.reader and path.name.endswith(SNAPSHOT):
+            shutil.copyfile(path, between / "source.zip")
+        else:
+            reading = settle(source)
+            write_snapshot(reading, between / "source.zip")
+            for note in left_out(source, reading):
+                print(note)
     write_receipt(PARAMS, "data", between)
-    if not warn_if_dvc_manages(source, root) and not is_seen_by_queued_runs(source, root):
-        print(f"Queued and --temp runs will not find {source}. Use `digitlab add` for those.")
+    if not warn_if_dvc_manages(path, root) and not is_seen_by_queued_runs(path, root):
+        print(f"Queued and --temp runs will not find {path}. Use `digitlab add` for those.")

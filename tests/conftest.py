@@ -51,9 +51,9 @@ def test_data():
 
 
 @pytest.fixture(scope="session")
-def forms(test_data, tmp_path_factory):
+def forms(tmp_path_factory):
     folder = tmp_path_factory.mktemp("forms") / "all"
-    subprocess.run([sys.executable, test_data.parent / "make_forms.py", folder], check=True)
+    subprocess.run([sys.executable, ROOT / "tests/make_forms.py", folder], check=True)
     (folder / "transposed/source.yaml").write_text("transposed: true")
     return folder
 

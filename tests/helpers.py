@@ -17,7 +17,10 @@ from PIL import Image
 from digitlab.model.network import shape_of
 from digitlab.settings.params import Preprocess, Train
 from digitlab.settings.recipes import ARTICLE, read_params, write_params
+from digitlab.sources.finding import settle
 from digitlab.sources.idx import TYPES
+from digitlab.sources.snapshot import write_snapshot
+from digitlab.sources.source import open_source
 from digitlab.training.building import new_network
 
 ROOT = Path(__file__).parent.parent
@@ -74,6 +77,13 @@ class Project:
 def digests(*folders):
     files = (path for folder in folders for path in folder.rglob("*") if path.is_file())
     return {path: hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
+
+
+def snapshot_of(path, folder):
+    """The first step, as `digitlab add` and the download stage take it."""
+    with open_source(path) as source:
+        write_snapshot(settle(source), folder / "source.zip")
+    return folder / "source.zip"
 
 
 def subset(dataset, rows):

@@ -2,6 +2,7 @@
 
 import gzip
 import lzma
+import re
 import shutil
 from pathlib import Path
 
@@ -10,7 +11,6 @@ import pytest
 from PIL import Image
 
 from digitlab.settings.recipes import FAST
-from digitlab.sources.collect import collect
 from digitlab.sources.decode import decode
 from digitlab.splits.choosing import parts_with_test
 from digitlab.splits.preprocess import preprocess
@@ -142,9 +142,7 @@ def test_kaggles_test_file_is_never_read_as_labelled(tmp_path, parts, header):
     splits = preprocess(dataset, preprocess_params(FAST))
     assert set(splits.examples("test")[1]) == set(range(10))
     assert "held out" in " ".join(splits.notes)
-    assert "test.csv has no labels, so it is left out. `digitlab predict`" in " ".join(
-        dataset.notes
-    )
+    assert re.search(r"left out: test.csv, line .* 26 more. `digitlab predict`", str(dataset.notes))
 
 
 @pytest.mark.parametrize("header", [("label", *PIXELS), None])
@@ -168,8 +166,6 @@ def test_kaggles_test_file_is_never_read_as_labelled(tmp_path, parts, header):
         (lambda cells: cells[:-1], ": 784 cells"),
         (lambda cells: cells[:3], ": 3 cells"),
         (lambda cells: [*cells, "0"], ": 786 cells"),
-        (lambda cells: ["", *cells[1:]], ": the label is missing"),
-        (lambda cells: ["#N/A", *cells[1:]], ": the label is missing"),
     ],
 )
 def test_a_bad_row_is_named_with_its_place(tmp_path, parts, header, line, spoil, message):
@@ -180,6 +176,29 @@ def test_a_bad_row_is_named_with_its_place(tmp_path, parts, header, line, spoil,
         decode(tmp_path)
 
 
+@pytest.mark.parametrize("header", [("label", *PIXELS), None])
+@pytest.mark.parametrize("row", [0, 7])
+@pytest.mark.parametrize("missing", ["", "#N/A", "NA"])
+def test_a_row_without_a_label_is_left_out_by_its_line(tmp_path, parts, header, row, missing):
+    images, labels = parts["train"]
+    cells = [missing if n == row else label for n, label in enumerate(labels)]
+    write(tmp_path / "train.csv", table(images, cells, header))
+    write(tmp_path / "test.csv", table(*parts["test"], header))
+    dataset = decode(tmp_path)
+    kept = np.delete(np.arange(60), row)
+    assert dataset.indices.tolist() == [*kept, *range(30)]
+    assert np.array_equal(dataset.images[:59], images[kept])
+    assert np.array_equal(dataset.labels[:59], labels[kept])
+    assert f"left out: train.csv, line {row + 1 + bool(header)}." in str(dataset.notes)
+
+
+def test_labels_that_only_start_as_numbers_and_the_syllable_na(tmp_path, sample):
+    write(tmp_path / "a.csv", table(sample.images[:60], [0] * 20 + [1] * 20 + ["na"] * 20, None))
+    dataset = decode(tmp_path)
+    assert dataset.classes == ["0", "1", "na"]
+    assert np.array_equal(dataset.images, sample.images[:60])
+
+
 @pytest.mark.parametrize(
     ("name", "source", "message"),
     [
@@ -188,10 +207,13 @@ def test_a_bad_row_is_named_with_its_place(tmp_path, parts, header, line, spoil,
             "train-labels-idx1-ubyte",
             "has labels, and there are no images",
         ),
-        ("train-labels-idx1-ubyte", "train-images-idx3-ubyte", "should hold labels.*swapped"),
+        (
+            "train-labels-idx1-ubyte",
+            "train-images-idx3-ubyte",
+            "train-images-idx3-ubyte has images and no labels",
+        ),
         ("train-labels-idx1-ubyte", "t10k-labels-idx1-ubyte", "60 images, but .* 30 labels"),
         ("train-images-idx3-ubyte.gz", "t10k-images-idx3-ubyte", "30 images, but .* 60 labels"),
-        ("emnist-train-images-idx3-ubyte", "t10k-images-idx3-ubyte", "30 images, but"),
         ("train-labels-idx1-ubyte", None, "has images and no labels"),
     ],
 )
@@ -208,7 +230,7 @@ def test_an_unclear_folder_says_what_it_holds(tmp_path, parts):
         decode(tmp_path)
     for name, part in ("a.csv", "train"), ("b.csv", "test"):
         write(tmp_path / name, table(*parts[part]))
-    with pytest.raises(DigitlabError, match=r"several data sets: a\.csv, b\.csv"):
+    with pytest.raises(DigitlabError, match=r"(?s)60 train.*/a.csv.*90 train.*/b.csv"):
         decode(tmp_path)
     write(tmp_path / "source.yaml", "parts: {train: a.csv, test: b.*}")
     assert decode(tmp_path).for_test.tolist() == [False] * 60 + [True] * 30
@@ -274,15 +296,11 @@ def test_train_and_test_folders_of_pictures(tmp_path, sample):
     ("spoil", "message"),
     [
         (lambda folder: (folder / "b/scan 0.png").unlink(), "at least 3 images.* fewer: b"),
-        (lambda folder: (folder / "c").mkdir(), "class folder c has no pictures"),
         (lambda folder: write(folder / "a/x.png", b"oops"), "a/x.png: it is not a picture"),
-        (lambda folder: write(folder / "a/x.pdf", b"%PDF"), "a/x.pdf: it is not a picture"),
-        (lambda folder: Image.new("L", (9, 9)).save(folder / "x.png"), "no clear class: x.png"),
     ],
 )
 def test_a_bad_picture_or_class_is_named(tmp_path, sample, spoil, message):
     write_pictures(tmp_path / "source", sample, {"a": 3, "b": 3})
     spoil(tmp_path / "source")
-    collect(tmp_path / "source", tmp_path / "source.zip")
     with pytest.raises(DigitlabError, match=message):
-        decode(tmp_path / "source.zip")
+        decode(tmp_path / "source")

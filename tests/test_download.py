@@ -13,10 +13,9 @@ from zipfile import ZipFile
 import pytest
 
 from digitlab.settings.recipes import SAMPLE
-from digitlab.sources.collect import collect
-from digitlab.sources.source import Manifest
+from digitlab.sources.layout import Manifest
 from digitlab.support.errors import DigitlabError
-from tests.helpers import ROOT
+from tests.helpers import ROOT, snapshot_of
 
 FILES = {path.name: path.read_bytes() for path in (ROOT / SAMPLE).glob("*.gz")}
 
@@ -27,6 +26,10 @@ class Mirror(BaseHTTPRequestHandler):
         self.server.requests.append(self.path)
         if manner == "flaky" and len(self.server.requests) == 1:
             manner = "503"
+        if manner == "busy" and len(self.server.requests) == 1:
+            self.send_response(408)
+            self.send_header("Retry-After", "3")
+            return self.end_headers()
         if manner.isdigit():
             return self.send_error(int(manner))
         body = b"<html>Log in first</html>" if manner == "wrong" else FILES[name]
@@ -62,8 +65,7 @@ def download(server, tmp_path, monkeypatch):
             "timeout": 0.4,
         }
         (tmp_path / "manifest.yaml").write_text(json.dumps(manifest))
-        collect(tmp_path / "manifest.yaml", tmp_path / "source.zip")
-        with ZipFile(tmp_path / "source.zip") as archive:
+        with ZipFile(snapshot_of(tmp_path / "manifest.yaml", tmp_path)) as archive:
             return {name: archive.read(name) for name in FILES}
 
     return download
@@ -77,6 +79,13 @@ def test_a_bad_mirror_gives_way_to_the_next(download, server, fault):
 
 def test_a_passing_fault_is_retried(download):
     assert download("flaky") == FILES
+
+
+def test_a_mirror_is_given_the_time_that_it_asks_for(download, monkeypatch):
+    waits = []
+    monkeypatch.setattr("digitlab.sources.download.time.sleep", waits.append)
+    assert download("busy") == FILES
+    assert max(waits) == pytest.approx(3, abs=0.5)
 
 
 def test_the_cache_is_used_and_checked(download, server, tmp_path):
@@ -126,7 +135,7 @@ def test_a_manifest_cannot_write_outside_its_folder(tmp_path):
     path = tmp_path / "manifest.yaml"
     path.write_text(f"mirrors: [http://127.0.0.1/]\nfiles:\n  ../x: md5:{'0' * 32}")
     with pytest.raises(DigitlabError, match="plain file names"):
-        collect(path, tmp_path / "raw")
+        snapshot_of(path, tmp_path)
 
 
 @pytest.mark.parametrize("name", ["mnist", "fashion-mnist", "kmnist", "qmnist"])
@@ -134,6 +143,7 @@ def test_the_shipped_manifests_are_complete(name):
     manifest = Manifest.load(ROOT / f"data/sources/{name}.yaml")
     assert (len(manifest.files), len(manifest.classes)) == (4, 10)
     assert manifest.credit
+    assert manifest.mirrors[0].startswith("https://")
 
 
 def test_the_manifests_hashes_are_those_of_the_real_files(test_data):

@@ -22,13 +22,13 @@ from pyarrow import parquet
 
 from digitlab.pictures.fitting import single_image
 from digitlab.settings.recipes import FAST
-from digitlab.sources.collect import collect
 from digitlab.sources.decode import decode
-from digitlab.sources.source import Manifest
+from digitlab.sources.layout import Manifest
+from digitlab.sources.question import Question
 from digitlab.splits.preprocess import preprocess
 from digitlab.support.errors import DigitlabError
 from digitlab.training.recording import train
-from tests.helpers import ROOT, idx_bytes, preprocess_params, train_params
+from tests.helpers import ROOT, idx_bytes, preprocess_params, snapshot_of, train_params
 
 # For each form of make_forms.py: how many of its images are read, and the sizes of any given parts.
 READ = dict.fromkeys(
@@ -65,8 +65,11 @@ REFUSED |= {"mat": "a MATLAB file", "arff": "an ARFF file"}
 
 
 def decoded(source, folder):
-    collect(source, folder / "source.zip")
-    return decode(folder / "source.zip")
+    """A snapshot must give just what its source gives."""
+    direct, packed = decode(source), decode(snapshot_of(source, folder))
+    for name in "images", "labels", "parts", "ids", "files", "classes", "form", "writers":
+        assert np.array_equal(getattr(direct, name), getattr(packed, name))
+    return direct
 
 
 def small(image, side, square=False):
@@ -83,7 +86,7 @@ def test_each_form_gives_its_images_and_labels(forms, sample, tmp_path, form):
     data, (_, *given) = decoded(forms / form, tmp_path), READ[form]
     assert len(data.images) == sum(READ[form])
     assert np.bincount(data.parts, minlength=3)[1 : 1 + len(given)].tolist() == given
-    assert ("no labels" in " ".join(data.notes)) == (form in ("kaggle", "unlabelled-test"))
+    assert ("no label" in " ".join(data.notes)) == (form in ("kaggle", "unlabelled-test"))
     assert data.images.max() >= 240
     assert np.median(data.images) < 128
 
@@ -157,7 +160,7 @@ def test_a_pickle_inside_numpys_format_stays_shut(tmp_path):
 
 
 def test_a_zip_may_not_be_too_large_or_leave_its_folder(tmp_path, monkeypatch):
-    monkeypatch.setattr("digitlab.sources.archive.MAX_BYTES", 10**6)
+    monkeypatch.setattr("digitlab.sources.files.MAX_BYTES", 10**6)
     for name, size, message in ("../x.csv", 9, "outside its folder"), ("x.csv", 10**7, "limit"):
         with zipfile.ZipFile(tmp_path / "data.zip", "w", zipfile.ZIP_DEFLATED) as archive:
             archive.writestr(name, bytes(size))
@@ -292,8 +295,7 @@ def test_any_small_data_set_comes_back_or_asks(
 
     try:
         data = decode(folder)
-    except DigitlabError as error:
-        assert "settles it" in str(error)
+    except Question:
         event("asked")
         return
     assert data.classes == [str(label) for label in range(classes)]
@@ -307,23 +309,12 @@ def test_two_readings_that_fit_are_asked_about_and_settled(tmp_path):
     generator = np.random.default_rng(0)
     bits = generator.integers(0, 2, (60, 65))
     np.savetxt(tmp_path / "bits.csv", bits, "%d", ",")
-    with pytest.raises(DigitlabError, match=r"(?s)first column or in the last.*label: last"):
+    with pytest.raises(DigitlabError, match=r'(?s)label: "first".*label: "last"'):
         decode(tmp_path)
     (tmp_path / "source.yaml").write_text("label: last\nink: dark\nshape: [4, 16]\nlevels: [0, 5]")
     data = decode(tmp_path)
     assert np.array_equal(data.labels, bits[:, -1])
     assert np.array_equal(data.images, 255 - 51 * bits[:, :-1].reshape(60, 4, 16))
-
-
-def test_pupils_folders_are_not_taken_for_classes(sample, tmp_path):
-    for number in range(30):
-        path = tmp_path / ["anna", "ben", "cem"][number // 10] / f"{number % 10}.png"
-        path.parent.mkdir(exist_ok=True)
-        Image.fromarray(sample.images[number]).save(path)
-    with pytest.raises(DigitlabError, match="are not clear") as caught:
-        decode(tmp_path)
-    (tmp_path / "source.yaml").write_text(str(caught.value).splitlines()[-1].strip())
-    assert decode(tmp_path).classes == list("0123456789")
 
 
 LISTS = {

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from digitlab.sources.archive import files_of
+from digitlab.sources.files import on_disk
 from digitlab.sources.idx import read_idx
 from digitlab.support.errors import DigitlabError
 from tests.helpers import idx_bytes
@@ -25,8 +25,7 @@ def read(tmp_path_factory):
 
     def read(content):
         path.write_bytes(content)
-        [file], _ = files_of(path)
-        return read_idx(file)
+        return read_idx(on_disk(path.name, path))
 
     return read
 

@@ -5,6 +5,7 @@ credit: >-
 classes: [o, ki, su, tsu, na, ha, ma, ya, re, wo]
 handwriting: true
 mirrors:
+  - https://codh.rois.ac.jp/kmnist/dataset/kmnist/
   - http://codh.rois.ac.jp/kmnist/dataset/kmnist/
 files:
   train-images-idx3-ubyte.gz: sha256:51467d22d8cc72929e2a028a0428f2086b092bb31cfb79c69cc0a90ce135fde4

@@ -10,9 +10,15 @@ from digitlab.commands.output import plain, table
 from digitlab.report.sheets import Card, draw_sheet, name_of
 from digitlab.settings.params import PARAMS, Params, Preprocess
 from digitlab.settings.recipes import FAST, read_params, write_params
-from digitlab.sources.collect import collect, is_manifest
-from digitlab.sources.decode import decode
-from digitlab.sources.tracking import SNAPSHOT, warn_if_dvc_manages
+from digitlab.sources.decode import dataset_of
+from digitlab.sources.files import SNAPSHOT, is_manifest
+from digitlab.sources.finding import left_out, settle
+from digitlab.sources.layout import LAYOUT, yaml_lines
+from digitlab.sources.question import Question
+from digitlab.sources.readers import Reading
+from digitlab.sources.snapshot import write_snapshot
+from digitlab.sources.source import Source, open_source
+from digitlab.sources.tracking import warn_if_dvc_manages
 from digitlab.splits.choosing import choose_splits, describe_parts, parts_with_test
 from digitlab.support.dataset import Dataset
 from digitlab.support.errors import DigitlabError
@@ -40,10 +46,11 @@ def run(path: Path, name: str | None) -> None:
 
     changing = [snapshot, Path(f"{snapshot}.dvc"), preview, PARAMS, Path(".gitignore")]
     with restored_on_failure(root, changing):
-        with staged(root / SOURCES) as draft:
-            collect(path, draft / snapshot.name, follow_links=True)
-            dataset = decode(draft / snapshot.name)
+        with staged(root / SOURCES) as draft, open_source(path) as source:
+            reading = _settle_by_asking(source)
+            dataset = dataset_of(reading, left_out(source, reading))
             choose_splits(dataset, Preprocess(**FAST["preprocess"]))  # the least demanding
+            write_snapshot(reading, draft / snapshot.name)
         with staged(root / preview.parent) as draft:
             _draw(draft / preview.name, dataset)
         write_params(root / PARAMS, {"data": {"source": snapshot.as_posix()}})
@@ -54,8 +61,15 @@ def run(path: Path, name: str | None) -> None:
         print(plain(message))
     print(f"Found {len(dataset.images):,} images in {len(dataset.classes)} classes.\n")
     print(_counts(dataset), "", *map(plain, dataset.notes + describe_parts(dataset)), sep="\n")
+    print(f"\nThe snapshot's {LAYOUT} says how it is read:")
+    for line in yaml_lines(reading.layout.model_dump(exclude_defaults=True)):
+        print(f"  {line}")
+    print(f"To change a value, put its line into a {LAYOUT} beside your data, and run this again.")
     print(f"Look at {preview} to check that the images are upright and under the right classes.")
-    print("If they lie on their sides, put 'transposed: true' in a source.yaml beside them.")
+    print("If they lie on their sides, they need 'transposed: true'.")
+    longer_side = max(dataset.images.shape[1:3])
+    if longer_side > FAST["preprocess"]["size"]:
+        print(f"preprocess.size is their longer side. Up to {longer_side}, more keeps more detail.")
     print(f"\ndata.source is now the snapshot {snapshot}.")
     if existed:
         print("It replaced an earlier one of that name. To keep two sources apart, use --name.")
@@ -69,6 +83,25 @@ def run(path: Path, name: str | None) -> None:
         print(f"Next:  digitlab recipe {recipe} && dvc repro")
     sys.stdout.flush()
     warn_if_dvc_manages(path, root)
+
+
+def _settle_by_asking(source: Source) -> Reading:
+    """In a terminal, an answer acts just as its lines in source.yaml would."""
+    while True:
+        try:
+            return settle(source)
+        except Question as question:
+            if not (question.answers and sys.stdin.isatty() and sys.stdout.isatty()):
+                raise
+            print(f"It is not clear how to read this source.{question.choices}")
+            numbers = [str(number + 1) for number in range(len(question.answers))]
+            print(f"Which is right? Type {' or '.join(numbers)}: ", end="", flush=True)
+            answer = sys.stdin.readline().strip()
+            if answer not in numbers:
+                raise DigitlabError("no reading was chosen, so nothing has changed.") from None
+            _, keys = question.answers[numbers.index(answer)]
+            print(f"With those lines in a {LAYOUT} beside your data, you will not be asked again.")
+            source.given = source.given.changed(**keys)
 
 
 def _update_git(root: Path, source: Path, snapshot: Path) -> list[str]:

@@ -23,7 +23,7 @@ from digitlab.model.file import Model, default_model, shipped_model
 from digitlab.pictures.suffixes import is_picture
 from digitlab.predict import Character, Number, PictureError, Prediction, Reader, predict_all
 from digitlab.reading.ocr import DIGITS
-from digitlab.sources.listing import contents
+from digitlab.sources.files import is_clutter
 from digitlab.splits.shrinking import shrink
 from digitlab.support.errors import DigitlabError, listed
 from digitlab.support.spreadsheet import answer_as_text, write_csv
@@ -89,7 +89,9 @@ def run(
 
 
 def _files_in(folder: Path) -> list[Path]:
-    return [folder / name for name in contents(folder) if not (folder / name).is_dir()]
+    names = sorted((path.relative_to(folder) for path in folder.rglob("*")), key=Path.as_posix)
+    paths = [folder / name for name in names if not any(map(is_clutter, name.parts))]
+    return [path for path in paths if not path.is_dir()]
 
 
 def _is_page(path: Path) -> bool:

@@ -70,6 +70,20 @@ class Results:
         present = np.flatnonzero(confusion.sum(axis=1))
         return present, confusion[present, present] / confusion[present].sum(axis=1)
 
+    def writer_accuracy(self) -> list[tuple[str, str, int, float]]:
+        """Return the split, name, images and accuracy of each writer, with the worst test first."""
+        if self.splits.writers is None:
+            return []
+        table = []
+        for split in reversed(SPLITS):
+            rows = self.splits.counted(split)
+            names, writers = np.unique(self.splits.writers[rows], return_inverse=True)
+            counts = np.bincount(writers)
+            accuracies = np.bincount(writers, ~self.wrong[rows]) / counts
+            for n in np.argsort(accuracies, kind="stable"):
+                table.append((split, str(names[n]), int(counts[n]), float(accuracies[n])))
+        return table
+
     def ranked(self, split: str) -> list[NDArray[np.int64]]:
         """Each class's images, from the largest error to the smallest."""
         rows = self.splits.counted(split)
@@ -102,6 +116,11 @@ class Results:
         if dropped or np.any(self.splits.labels[rows] != self.splits.source_labels[rows]):
             same = int(np.sum(self.predicted[rows] == self.splits.source_labels[rows]))
             summary["test"]["uncorrected"] = [same + self.dropped_right, len(rows) + dropped]
+
+        if self.splits.writers is not None:
+            tested = set(self.splits.writers[rows])
+            new = tested - set(self.splits.writers[self.splits.span("train")])
+            summary["test"]["new_writers_of"] = [len(new), len(tested)]
 
         present, accuracies = self.class_accuracy("test")
         sizes = self.confusion("test").sum(axis=1)[present]
@@ -136,13 +155,18 @@ class Results:
     def per_image(self, **columns: Any) -> dict[str, Any]:
         """These columns, between those that say which image each row is about."""
         splits = self.splits
-        return {
+        table = {
             "split": splits.names,
             "index": splits.indices,
             "id": spell(splits.ids),
             "label": as_text(splits.classes)[splits.labels],
             **columns,
-        } | ({"file": as_text(splits.files)} if splits.files else {})
+        }
+        if splits.writers is not None:
+            table["writer"] = as_text(splits.writers.tolist())
+        if splits.files:
+            table["file"] = as_text(splits.files)
+        return table
 
 
 def headline(summary: dict[str, dict[str, Any]]) -> str:
@@ -162,6 +186,8 @@ def headline(summary: dict[str, dict[str, Any]]) -> str:
         f"The network reads {''.join(figures)}"
         f"{summary['train']['accuracy']:.2%} of the images that it was trained on."
     )
+    if "new_writers_of" in summary["test"]:
+        text += " " + _about_writers(*summary["test"]["new_writers_of"])
     for split in "test", "validation":
         learnt, total = summary[split].get("learnt_of", (0, None))
         if learnt == total:
@@ -187,3 +213,13 @@ def headline(summary: dict[str, dict[str, Any]]) -> str:
             f"read {summary['test']['commonest_of'][0] / count:.2%} correctly."
         )
     return text
+
+
+def _about_writers(new: int, tested: int) -> str:
+    if new < tested:
+        return (
+            f"It was trained on images by {tested - new:,} of the {tested:,} test writers, so it "
+            "may read a new hand less well."
+        )
+    writers = "one writer" if tested == 1 else f"{tested:,} writers"
+    return f"Whole writers are held out: the test images are by {writers} that it has never seen."

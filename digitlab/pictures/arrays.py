@@ -1,5 +1,6 @@
 """Taking an array of pixels for one picture, or for a batch of them."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from digitlab.pictures.opening import MAX_PIXELS, TOO_LARGE, PictureError
-from digitlab.support.form import Form
+from digitlab.support.form import Form, image_shape
 
 CHANNELS = 1, 2, 3, 4  # grey and RGB, each with alpha or without
 ROUNDING = 0.05  # levels may stray past their range by this share of it, as after resizing
@@ -15,8 +16,8 @@ ROUNDING = 0.05  # levels may stray past their range by this share of it, as aft
 
 def as_images(array: NDArray[Any], form: Form) -> tuple[list[Image.Image], bool]:
     """The pictures, and whether the array is a batch."""
-    shape = form["height"], form["width"]
-    if array.ndim in (1, 2) and array.shape[-1] == shape[0] * shape[1] != shape[1]:  # flat rows
+    shape = image_shape(form)
+    if array.ndim in (1, 2) and array.shape[-1] == math.prod(shape) != shape[1]:  # flat rows
         array = array.reshape(*array.shape[:-1], *shape)
     if array.ndim == 4 and array.shape[-1] not in CHANNELS:  # channels first, as in PyTorch
         array = np.moveaxis(array, 1, -1)

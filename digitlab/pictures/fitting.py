@@ -30,9 +30,12 @@ def fit(ink: Grey, form: Form) -> NDArray[np.uint8]:
 
 
 def as_it_stands(grey: Grey, form: Form) -> NDArray[np.uint8] | None:
-    """The picture as an image, unless writing must first be found in it."""
+    """The picture as an image, unless writing must first be found in it.
+
+    For a form with colour, the picture has a last axis for red, green and blue.
+    """
     if not form["handwriting"]:
-        grey = resized(grey, form["height"], form["width"])
+        grey = fit_frame(grey, form["height"], form["width"], form.get("keeps_shape", False))
         return _as_bytes(255 - grey if "levels" in form and form["levels"]["dark"] else grey)
     if grey.shape != (form["height"], form["width"]) or grey.max() < 128:
         return None
@@ -41,6 +44,20 @@ def as_it_stands(grey: Grey, form: Form) -> NDArray[np.uint8] | None:
     [side], [offset] = placement(image[None])
     placed = form["shortest"] <= side <= form["longest"] and offset <= form["slack"] + 1e-6
     return image if placed and np.count_nonzero(image) < (1 - BARE_SHARE) * image.size else None
+
+
+def fit_frame(pixels: Grey, height: int, width: int, keeps_shape: bool) -> Grey:
+    """Resize a picture to a frame. To keep its shape, pad it with the colour of its edges."""
+    if not keeps_shape:
+        return resized(pixels, height, width)
+    small = scaled(pixels, min(height / pixels.shape[0], width / pixels.shape[1]))
+    if small.shape[:2] == (height, width):
+        return small
+    edges = np.concatenate([small[0], small[-1], small[:, 0], small[:, -1]])
+    frame = np.full((height, width, *small.shape[2:]), np.median(edges, axis=0), np.float32)
+    top, left = (height - small.shape[0]) // 2, (width - small.shape[1]) // 2
+    frame[top : top + small.shape[0], left : left + small.shape[1]] = small
+    return frame
 
 
 def _as_bytes(image: Grey) -> NDArray[np.uint8]:

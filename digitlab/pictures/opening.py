@@ -1,4 +1,4 @@
-"""Opening a picture's pages as upright grey levels."""
+"""Opening a picture's pages as upright grey levels and, on request, in colour."""
 
 import io
 import warnings
@@ -19,6 +19,7 @@ from digitlab.support.errors import DigitlabError
 MAX_PIXELS = 80_000_000
 TOO_LARGE = f"it is past the limit of {MAX_PIXELS // 10**6} megapixels"
 LONGEST_SIDE = 2048  # larger pictures are reduced to at most this
+SOURCE_SIDE = 800  # and those of a source to this, at which their ids are taken
 FORMATS = ("PNG", "JPEG", "GIF", "BMP", "TIFF", "WEBP", "PPM", "AVIF", "HEIF")
 # For each EXIF orientation but the first: whether to mirror, and the quarter turns that follow.
 UPRIGHT = {2: (1, 0), 3: (0, 2), 4: (1, 2), 5: (1, 1), 6: (0, 3), 7: (1, 3), 8: (0, 1)}
@@ -40,28 +41,47 @@ class PictureError(DigitlabError):
 
 class Picture(NamedTuple):
     grey: Grey  # from 0 for black to 255 for white
-    reduction: float = 1  # the original's pixels for each of these, along a side
+    reduction: float  # the original's pixels for each of these, along a side
+    pixels: Grey  # the same as `grey`, or red, green and blue if colour was asked for
+    has_more_pages: bool = False
 
 
-def open_picture(content: bytes, longest: int) -> Picture:
-    """A source's picture. A JPEG is decoded at a lower size, which is far faster."""
+def open_picture(content: bytes, longest: int, color: bool = False) -> Picture:
+    """Open the first page of a source's picture. A large JPEG is decoded at a lower size."""
     with _explained():
-        picture = _checked(Image.open(io.BytesIO(content), formats=FORMATS))
-        length, factor = max(picture.size), _factor(picture, longest)
-        picture.draft("L", (picture.width // factor or 1, picture.height // factor or 1))
-        grey = _upright(_grey(picture, _factor(picture, longest)), picture)
-    return Picture(grey, length / max(grey.shape))
+        image = _checked(Image.open(io.BytesIO(content), formats=FORMATS))
+        length, factor = max(image.size), _factor(image, longest)
+        # A JPEG's Y channel is its grey version, so both modes give the same grey levels.
+        size = image.width // factor or 1, image.height // factor or 1
+        image.draft("YCbCr" if color else "L", size)
+        picture = _picture(image, longest, color)
+        has_more_pages = image.format == "TIFF" and getattr(image, "is_animated", False)
+    reduction = length / max(picture.grey.shape)
+    return picture._replace(reduction=reduction, has_more_pages=has_more_pages)
 
 
-def open_pages(source: Source, longest: int = LONGEST_SIDE) -> Generator[Picture]:
+def open_pages(
+    source: Source, longest: int = LONGEST_SIDE, color: bool = False
+) -> Generator[Picture]:
     """Each page of a TIFF or a PDF, or else the one picture."""
     with _explained():
-        for page in _pages(source):
-            grey = _upright(_grey(_checked(page), _factor(page, longest)), page)
-            yield Picture(grey, max(page.size) / max(grey.shape))
+        for page in _pages(source, color):
+            yield _picture(_checked(page), longest, color)
 
 
-def _pages(source: Source) -> Iterator[Image.Image]:
+def _picture(image: Image.Image, longest: int, color: bool) -> Picture:
+    factor = _factor(image, longest)
+    grey = _upright(_grey(image, factor), image)
+    if not color:
+        pixels = grey
+    elif Image.getmodebase(image.mode) == "L":
+        pixels = np.dstack([grey] * 3)
+    else:
+        pixels = _upright(_rgb(image, factor), image)
+    return Picture(grey, max(image.size) / max(grey.shape), pixels)
+
+
+def _pages(source: Source, color: bool) -> Iterator[Image.Image]:
     if isinstance(source, Image.Image):
         first = source.tell()
         yield from ImageSequence.Iterator(source) if source.format == "TIFF" else [source]
@@ -70,13 +90,14 @@ def _pages(source: Source) -> Iterator[Image.Image]:
     # Given a path, Pillow would map an uncompressed TIFF, and scramble a turned one.
     with io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file:
         if file.read(5) != b"%PDF-":
-            yield from _pages(Image.open(file, formats=FORMATS))
+            yield from _pages(Image.open(file, formats=FORMATS), color)
             return
         import pypdfium2  # slow to import
 
         with PDF_LOCK, pypdfium2.PdfDocument(file) as document:
             for page in document:
-                yield page.render(LONGEST_SIDE / max(page.get_size()), grayscale=True).to_pil()
+                scale = LONGEST_SIDE / max(page.get_size())
+                yield page.render(scale, grayscale=not color).to_pil()
 
 
 def _checked(picture: Image.Image) -> Image.Image:
@@ -122,6 +143,16 @@ def _grey(picture: Image.Image, factor: int) -> Grey:
     both = picture.convert("RGBA").convert("LA").convert("La")  # grey times alpha, and alpha
     grey, alpha = (reduced(channel) for channel in both.split())
     return np.asarray(grey + (1 - alpha / 255) * _backdrop(grey, alpha), np.float32)
+
+
+def _rgb(picture: Image.Image, factor: int) -> Grey:
+    if not picture.has_transparency_data:
+        return np.asarray(picture.convert("RGB").reduce(factor), np.float32)
+    # In this mode, red, green and blue are multiplied by alpha.
+    pixels = np.asarray(picture.convert("RGBA").convert("RGBa").reduce(factor), np.float32)
+    rgb, alpha = pixels[..., :3], pixels[..., 3]
+    backdrop = (1 - alpha / 255) * _backdrop(rgb.mean(axis=2), alpha)
+    return np.asarray(rgb + backdrop[..., None], np.float32)
 
 
 def _backdrop(grey: Grey, alpha: Grey) -> float:

@@ -84,7 +84,8 @@ def components(mask: Mask) -> tuple[NDArray[np.int32], dict[int, Box]]:
 
 def resized(image: Grey, height: float, width: float) -> Grey:
     size = max(1, round(width)), max(1, round(height))
-    method = cv2.INTER_AREA if height * width < image.size else cv2.INTER_LINEAR
+    is_shrinking = height * width < image.shape[0] * image.shape[1]
+    method = cv2.INTER_AREA if is_shrinking else cv2.INTER_LINEAR
     return np.asarray(cv2.resize(image, size, interpolation=method), np.float32)
 
 

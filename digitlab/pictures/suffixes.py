@@ -6,5 +6,6 @@ SUFFIXES = {"png", "jpg", "jpeg", "jfif", "gif", "bmp", "tif", "tiff", "webp", "
 SUFFIXES |= {"heif", "pbm", "pgm", "ppm"}
 
 
-def is_picture(path: PurePath) -> bool:
-    return path.suffix[1:].lower() in SUFFIXES
+def is_picture(path: PurePath | str) -> bool:
+    _, dot, suffix = str(path).rpartition(".")
+    return bool(dot) and suffix.lower() in SUFFIXES

@@ -16,6 +16,7 @@ from digitlab.reading.answers import Character
 from digitlab.reading.marks import Mark
 from digitlab.reading.ocr import DIGITS
 from digitlab.splits.shrinking import shrink
+from digitlab.support.form import image_shape
 
 
 class Namer:
@@ -33,7 +34,7 @@ class Namer:
     def ask(self, images: list[NDArray[np.uint8]], boxes: list[Box]) -> list[Character]:
         """The model's own answer for each image in its source's form."""
         form, network, classes = self.model.form, self.model.network, self.model.classes
-        stack = np.array(images, np.uint8).reshape(-1, form["height"], form["width"])
+        stack = np.array(images, np.uint8).reshape(-1, *image_shape(form))
         inputs = shrink(stack, network.shape[:2], self.model.threshold)
         characters = []
         for image, box, seen, row in zip(

@@ -42,12 +42,12 @@ def _tiles(
     answers: Sequence[tuple[Path, Prediction]], longest: int
 ) -> Iterator[tuple[str, Image.Image]]:
     for file, answer in answers:
-        for page, (grey, reduction) in enumerate(open_pages(file, longest), start=1):
-            zoom = max(1, SMALLEST / max(grey.shape))
-            picture = ImageOps.scale(Image.fromarray(grey.astype(np.uint8)), zoom).convert("RGB")
+        for page, opened in enumerate(open_pages(file, longest, color=True), start=1):
+            zoom = max(1, SMALLEST / max(opened.grey.shape))
+            picture = ImageOps.scale(Image.fromarray(opened.pixels.astype(np.uint8)), zoom)
             numbers = [number for number in answer.numbers if number.page == page]
             name = file.name if page == 1 else f"{file.name}, page {page}"
-            yield name, _tile(picture, numbers, zoom / reduction)
+            yield name, _tile(picture, numbers, zoom / opened.reduction)
 
 
 def _tile(picture: Image.Image, numbers: list[Number], scale: float) -> Image.Image:

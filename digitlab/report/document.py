@@ -69,6 +69,7 @@ def write_report(
         flagged=int(suspects.flagged.sum()),
         mistakes=int(np.sum(results.wrong & splits.is_counted)),
         lists=selection.lists,
+        writers=results.writer_accuracy(),
         twins=twins,
         clashing=sum(map(len, twins.groups)),
         are_filters=are_filters,

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-COLUMNS, LARGEST_SIDE = 128, 42
+COLUMNS, LARGEST_SIDE = 128, 64
 PAPER, BLUE, ORANGE = np.array([[235, 235, 235], [15, 75, 170], [205, 85, 0]])
 # Sixteen levels are plenty for the eye, and halve the page.
 GREYS = np.linspace(PAPER, 0, 16)

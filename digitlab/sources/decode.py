@@ -1,98 +1,147 @@
-"""Turning a source, in whichever form, into a `Dataset`.
+"""The second step: turn a reading's images into a `Dataset`, just as its layout says."""
 
-Four questions are each answered once, for every format: what the files are (`archive.py` and
-`formats.py`), which part each belongs to (`parts.py`), where the labels are (`*_labels.py`), and
-what the numbers mean (`levels.py`).
-"""
-
-from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from digitlab.sources.archive import files_of
+from digitlab.pictures.duplicates import describe_duplicates, find_originals
 from digitlab.sources.classes import number_classes
-from digitlab.sources.duplicates import describe_duplicates, find_originals
-from digitlab.sources.finding import find_parts
-from digitlab.sources.levels import find_levels, scaled
-from digitlab.sources.parts import Part, unclear_parts
-from digitlab.sources.source import ABOUT, About
-from digitlab.support.dataset import TRAIN, Dataset, image_id
-from digitlab.support.errors import DigitlabError
-from digitlab.support.form import Form, measure_form
-from digitlab.support.splits import SPLITS
+from digitlab.sources.files import File
+from digitlab.sources.finding import left_out, settle
+from digitlab.sources.layout import Layout
+from digitlab.sources.levels import as_grey, images_of, in_shade, levels_of
+from digitlab.sources.readers import Reading
+from digitlab.sources.source import open_source
+from digitlab.support.dataset import Dataset, image_id
+from digitlab.support.errors import DigitlabError, listed
+from digitlab.support.form import MNIST_FORM, Form, apply_levels, measure_form
 
-MAX_SIDE = 256
+Ids = NDArray[np.uint64]
 
 
-def decode(source: Path) -> Dataset:
-    files, folders = files_of(source)
-    settings = [file for file in files if file.path.name == ABOUT]
-    settings.sort(key=lambda file: len(file.path.parts))
-    about = About.parse(settings[0].read(), ABOUT) if settings else About()
-    notes = [about.credit] if about.credit else []
-    parts = _in_order(find_parts([f for f in files if f not in settings], folders, about, notes))
+class Decoded(NamedTuple):
+    images: NDArray[np.uint8]
+    thumbnails: NDArray[np.uint8] | None
+    ids: Ids  # These are taken in grey, so they stay the same whether or not colour is kept.
+    form: Form
+    notes: list[str]
 
-    labels, classes = number_classes(parts, [str(name) for name in about.classes])
-    roles = np.concatenate([np.full(len(p.labels), _number(p), np.int8) for p in parts])
-    pictures = [file for part in parts for file in part.pictures]
-    thumbnails = None
-    if pictures:
-        from digitlab.sources.from_pictures import load_pictures  # slow to import
 
-        names = [classes[label] for label in labels]
-        images, thumbnails, ids, form = load_pictures(pictures, names, about.handwriting, notes)
-        images = images.swapaxes(1, 2) if about.transposed else images
-    else:
-        images, form = _from_arrays(parts, about, notes)
-        ids = np.fromiter(map(image_id, images), np.uint64)
+def decode(path: Path) -> Dataset:
+    """Take both steps. For a snapshot, which has a complete layout, the first is no work."""
+    with open_source(path) as source:
+        reading = settle(source)
+        return dataset_of(reading, left_out(source, reading))
 
-    indices = np.arange(len(roles)) - np.searchsorted(roles, roles)
-    originals = find_originals(images if thumbnails is None else thumbnails, ids, labels, roles)
-    paths = [str(file.path) for file in pictures]
-    notes += describe_duplicates(originals, labels, roles, paths)
-    if about.handwriting is None:
-        kind, other = ("", "false") if form["handwriting"] else ("not ", "true")
-        notes.append(
-            f"The images are taken {kind}to be handwriting. "
-            f"If that is wrong, put 'handwriting: {other}' in a {ABOUT} beside them."
-        )
-    images = np.ascontiguousarray(images)
+
+def dataset_of(reading: Reading, notes: list[str]) -> Dataset:
+    """The images come in the order train, validation, test, and otherwise as in the source."""
+    layout, (labels, classes) = reading.layout, number_classes(reading)
+    by_part = np.argsort(reading.parts, stable=True)
+    rows = by_part[reading.is_used[by_part]]
+    labels, parts = (
+        labels[np.argsort(reading.parts[reading.is_used], stable=True)],
+        reading.parts[rows],
+    )
+    # A table's rows keep their numbers, even if some have no label.
+    counted = reading.parts[by_part] if reading.tables else parts
+    indices = np.arange(len(counted)) - np.searchsorted(counted, counted)
+    indices = indices[reading.is_used[by_part]] if reading.tables else indices
+
+    files = [reading.pictures[row] for row in rows] if reading.pictures else []
+    decoded = _from_pictures(files, layout) if files else _from_arrays(reading, rows)
+    images, thumbnails, paths = decoded.images, decoded.thumbnails, [file.path for file in files]
+    ids = _told_apart_by_colour(decoded.ids, images) if layout.color else decoded.ids
+    originals = find_originals(images if thumbnails is None else thumbnails, ids, labels, parts)
+
+    notes = [layout.credit, _summary(layout, decoded.form), *decoded.notes, *notes]
+    notes += describe_duplicates(originals, labels, parts, paths)
+    writers = reading.writers[rows]
     return Dataset(
-        images, labels, indices, ids, originals, roles, paths, classes, form, notes, thumbnails
+        images=np.ascontiguousarray(images),
+        labels=labels,
+        indices=indices,
+        ids=ids,
+        originals=originals,
+        parts=parts,
+        files=paths,
+        classes=classes,
+        form=decoded.form,
+        notes=[note for note in notes if note],
+        thumbnails=thumbnails,
+        writers=writers if np.any(writers != "") else None,
     )
 
 
-def _number(part: Part) -> int:
-    return SPLITS.index(part.role or "train")
+def _from_pictures(files: list[File], layout: Layout) -> Decoded:
+    from digitlab.sources.loading import load_pictures  # slow to import
+
+    height, width, *_ = layout.shape or []
+    form = MNIST_FORM.copy()
+    if not layout.handwriting:
+        form |= {"height": height, "width": width, "handwriting": False}
+        form |= {"color": bool(layout.color), "keeps_shape": not layout.stretch}
+    loaded = load_pictures(files, form)
+    images = np.array([each.image for each in loaded])
+    if form.get("keeps_shape"):
+        thumbnails = None if layout.color else 255 - images
+    else:
+        thumbnails = np.array([each.thumbnail for each in loaded])
+    if layout.transposed:
+        images = images.swapaxes(1, 2)
+        form |= {"height": width, "width": height}
+
+    notes = []
+    blank = [file.path for file, image in zip(files, images, strict=True) if not image.any()]
+    if blank and layout.handwriting:
+        notes.append(f"No writing was found in these, so they are blank: {listed(blank, 4)}.")
+    paged = [file.path for file, each in zip(files, loaded, strict=True) if each.has_more_pages]
+    if paged:
+        notes.append(f"These have several pages, and only the first is read: {listed(paged, 4)}.")
+    return Decoded(images, thumbnails, np.array([x.id for x in loaded], np.uint64), form, notes)
 
 
-def _in_order(parts: list[Part]) -> list[Part]:
-    """Train, validation, test. What no name marks is the training part, if there is no other."""
-    roles = {part.role for part in parts}
-    if {"train", None} <= roles:
-        unclear = (part for role in ("train", None) for part in parts if part.role == role)
-        names = [str(p.pictures[0].path.parent) if p.pictures else p.name for p in unclear]
-        raise unclear_parts("not every name tells its part", names)
-    if len({bool(part.pictures) for part in parts}) > 1:
-        raise unclear_parts("the source has both arrays and pictures", [p.name for p in parts])
-    if roles.isdisjoint(["train", None]):
-        if len(roles) > 1:
-            raise unclear_parts("the source has no training part", [part.name for part in parts])
-        return [replace(part, role="train") for part in parts]
-    return sorted(parts, key=_number)
+def _from_arrays(reading: Reading, rows: NDArray[np.int64]) -> Decoded:
+    layout, levels = reading.layout, levels_of(reading.layout)
+    arrays = [in_shade(images_of(table, layout), layout) for table in reading.tables]
+    if len({array.shape[1:] for array in arrays}) > 1:
+        sizes = [
+            f"{t.path} has {a.shape[1:3]}" for t, a in zip(reading.tables, arrays, strict=True)
+        ]
+        raise DigitlabError(f"all images must have one size: {listed(sizes)}.")
+
+    def joined(parts: list[NDArray[np.uint8]]) -> NDArray[np.uint8]:
+        is_in_order = np.array_equal(rows, np.arange(len(reading.labels)))
+        return np.concatenate(parts) if is_in_order else np.concatenate(parts)[rows]
+
+    images = joined([apply_levels(as_grey(array), levels) for array in arrays])
+    ids = np.fromiter(map(image_id, images), np.uint64)
+    form = measure_form(images, bool(layout.handwriting))
+    if layout.color:
+        levels["dark"] = False  # Colours are never inverted.
+        images = joined([apply_levels(array, levels) for array in arrays])
+    form |= {"levels": levels, "color": bool(layout.color), "keeps_shape": not layout.stretch}
+    note = f"Pixels run from {levels['low']:g} to {levels['high']:g}"
+    note += "." if layout.color else f", and ink is {layout.ink}."
+    return Decoded(images, None, ids, form, [note])
 
 
-def _from_arrays(
-    parts: list[Part], about: About, notes: list[str]
-) -> tuple[NDArray[np.uint8], Form]:
-    shapes = [part.images.shape[1:] for part in parts]
-    if len(set(shapes)) > 1 or max(shapes[0]) > MAX_SIDE:
-        sizes = (f"{p.name} has {h} x {w}" for p, (h, w) in zip(parts, shapes, strict=True))
-        raise DigitlabError(
-            f"images must share one size of at most {MAX_SIDE} pixels a side: {', '.join(sizes)}."
-        )
-    levels = find_levels([part for part in parts if _number(part) == TRAIN], about, notes)
-    images = np.concatenate([scaled(part, levels, about) for part in parts])
-    return images, measure_form(images, about.handwriting) | {"levels": levels}
+def _told_apart_by_colour(ids: Ids, images: NDArray[np.uint8]) -> Ids:
+    """Images that are the same in grey, and differ in colour, get the ids of their colours."""
+    in_colour = np.fromiter(map(image_id, images), np.uint64)
+    grey_ids = np.unique(np.column_stack([ids, in_colour]), axis=0)[:, 0]
+    shared = grey_ids[1:][grey_ids[1:] == grey_ids[:-1]]
+    return np.where(np.isin(ids, shared), in_colour, ids)
+
+
+def _summary(layout: Layout, form: Form) -> str:
+    size = f"{form['height']} pixels high and {form['width']} wide"
+    if layout.handwriting:
+        kind = f"to be handwriting, so they are grey and {size}"
+    else:
+        fitted = "stretched" if layout.stretch else "padded"
+        kind = f"not to be handwriting. They are {'in colour' if layout.color else 'grey'}, {size}"
+        kind += "" if "levels" in form else f", and any of another shape are {fitted}"
+    return f"The images are taken {kind}."

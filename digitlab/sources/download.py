@@ -1,47 +1,45 @@
 """Fetching a manifest's files into the user's cache."""
 
-import hashlib
 import time
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
+import pooch
 import requests
 from tqdm import tqdm
 from urllib3.exceptions import HTTPError as TransferError
+from urllib3.util import Retry
 
-from digitlab.sources.archive import MAX_BYTES
-from digitlab.sources.source import Manifest
+from digitlab.sources.files import MAX_BYTES
+from digitlab.sources.layout import Manifest
 from digitlab.support.errors import DigitlabError
-from digitlab.support.files import staged, user_cache
+from digitlab.support.files import user_cache
 
 ATTEMPTS = 3
-CHUNK = 2**16
+LONGEST_WAIT = 60  # seconds, whatever a mirror asks for
+PASSING_FAULTS = {408, 429, 500, 502, 503, 504}
 
 
 def fetch(manifest: Manifest, name: str) -> Path:
-    """A copy of the file that has the right hash: the cached one, or the first mirror's to work."""
-    checksum = manifest.files[name].lower()
-    cached = user_cache("downloads") / checksum.replace(":", "-")
-    if cached.exists() and _matches(cached, checksum):
-        return cached
-
-    urls = [f"{mirror.rstrip('/')}/{name}" for mirror in manifest.mirrors]
-    failures: dict[str, str] = {}
-    for attempt in range(ATTEMPTS):
-        time.sleep(attempt if urls else 0)
-        for url in list(urls):
+    """Return a copy with the right hash: the cached one, or that of the first mirror to work."""
+    checksum, cache = manifest.files[name].lower(), user_cache("downloads")
+    cached, receive = checksum.replace(":", "-"), partial(_receive, timeout=manifest.timeout)
+    # Each address has the time from which it may be tried again.
+    urls = {f"{mirror.rstrip('/')}/{name}": 0.0 for mirror in manifest.mirrors}
+    failures = {}
+    for attempt in range(1, ATTEMPTS + 1):
+        for url, ready in list(urls.items()):
+            time.sleep(max(0, ready - time.monotonic()))
             try:
-                with staged(cached.parent) as draft:
-                    _receive(url, draft / cached.name, manifest.timeout)
-                    if not _matches(draft / cached.name, checksum):
-                        raise DigitlabError(
-                            "it sent other bytes than the manifest's hash describes"
-                        )
-                return cached
-            except (requests.RequestException, TransferError, DigitlabError) as error:
-                failures[url], may_pass = _diagnose(error)
+                return Path(pooch.retrieve(url, checksum, cached, cache, downloader=receive))
+            except (requests.RequestException, TransferError, DigitlabError, ValueError) as error:
+                failures[url], wait = _diagnose(error)
             print(f"{url}: {failures[url]}")
-            if not may_pass:
-                urls.remove(url)
+            if wait is None:
+                del urls[url]
+            else:
+                urls[url] = time.monotonic() + min(max(wait, attempt), LONGEST_WAIT)
     raise DigitlabError(
         f"no mirror delivered {name}:\n"
         + "".join(f"  {url}: {reason}\n" for url, reason in failures.items())
@@ -50,33 +48,31 @@ def fetch(manifest: Manifest, name: str) -> Path:
     )
 
 
-def _matches(path: Path, checksum: str) -> bool:
-    algorithm, digest = checksum.split(":")
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, algorithm).hexdigest() == digest
-
-
-def _receive(url: str, path: Path, timeout: float) -> None:
-    """The bytes as the server stores them, even if it calls a .gz file's packing its own."""
+def _receive(url: str, path: str, _: object, timeout: float) -> None:
+    """pooch's own downloader has no size limit, and unpacks a .gz that is served as an encoding."""
     headers = {"Accept-Encoding": "identity"}
     with requests.get(url, headers=headers, stream=True, timeout=timeout) as response:
         response.raise_for_status()
         size = response.raw.length_remaining or 0
         bar = tqdm(desc=url.rsplit("/")[-1], total=size, unit="B", unit_scale=True, leave=False)
-        with bar, path.open("wb") as file:
-            for chunk in response.raw.stream(CHUNK, decode_content=False):
+        with bar, Path(path).open("wb") as file:
+            for chunk in response.raw.stream(2**16, decode_content=False):
                 if max(size, file.tell() + len(chunk)) > MAX_BYTES:
                     raise DigitlabError(f"the file is past the limit of {MAX_BYTES >> 30} GiB")
                 bar.update(file.write(chunk))
 
 
-def _diagnose(error: Exception) -> tuple[str, bool]:
-    """What went wrong, and whether another try could help."""
+def _diagnose(error: Exception) -> tuple[str, float | None]:
+    """Return what went wrong, and the seconds to wait if another try could help."""
     if isinstance(error, DigitlabError):
-        return str(error), False
+        return str(error), None
+    if type(error) is ValueError:  # pooch has checked the hash
+        return "it sent other bytes than the manifest's hash describes", None
     if isinstance(error, requests.HTTPError) and error.response is not None:
-        status = error.response.status_code
-        return f"HTTP {status}", status >= 500 or status == 429
+        status, wait = error.response.status_code, 0.0
+        with suppress(TransferError):
+            wait = Retry().parse_retry_after(error.response.headers.get("Retry-After", "0"))
+        return f"HTTP {status}", wait if status in PASSING_FAULTS else None
     if "CERTIFICATE_VERIFY_FAILED" in str(error):
-        return "its certificate is not valid, or not trusted on this machine", False
-    return "no answer in time" if "timed out" in str(error) else "the connection failed", True
+        return "its certificate is not valid, or not trusted on this machine", None
+    return "no answer in time" if "timed out" in str(error) else "the connection failed", 0

@@ -1,88 +1,229 @@
-"""Finding the labelled parts among a source's files."""
+"""The first step: list every reading that fits a source, and take it if there is just one."""
 
-from pathlib import PurePosixPath
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
+from typing import TYPE_CHECKING
 
-from digitlab.pictures.suffixes import is_picture
-from digitlab.sources.archive import File
-from digitlab.sources.array_labels import holds_images, label_arrays
-from digitlab.sources.formats import OtherFormat, read
-from digitlab.sources.parts import Part, given_role, unclear_parts
-from digitlab.sources.picture_labels import label_pictures
-from digitlab.sources.source import About
+import numpy as np
+
+from digitlab.sources.classes import FEWEST, MAX_CLASSES, number_classes
+from digitlab.sources.layout import LAYOUT, Layout
+from digitlab.sources.levels import describe_arrays
+from digitlab.sources.parts import UNUSED, part_in_path, part_named, parts_of
+from digitlab.sources.picture_layouts import FEW, OWN_FOLDER, picture_layouts, with_writer
+from digitlab.sources.question import Question
+from digitlab.sources.readers import Reading, read
+from digitlab.sources.source import Source
+from digitlab.sources.table_layouts import data_set_of, table_layouts
+from digitlab.support.dataset import TRAIN
 from digitlab.support.errors import DigitlabError, listed
+from digitlab.support.splits import SPLITS
 
-NOTES = {".txt", ".md", ".csv", ".json", ".xml", ".yaml"}  # these may lie among a class's pictures
-PREVIEWS = 5  # so few pictures cannot be a data set
+if TYPE_CHECKING:
+    from digitlab.pictures.sample import Sample
+
+# The pictures speak against a label whose agreement is under both of these.
+WEAK_AGREEMENT, FRACTION_OF_RIVAL = 0.15, 1 / 3
 
 
-def find_parts(
-    files: list[File], folders: list[PurePosixPath], about: About, notes: list[str]
-) -> list[Part]:
-    pictures = [file for file in files if is_picture(file.path)]
-    others = [file for file in files if not is_picture(file.path)]
-    for role, pattern in about.parts.items():
-        if not any(given_role(file.path, about) == role for file in files):
-            raise DigitlabError(
-                f"in source.yaml, the pattern {pattern!r} for {role} matches no file."
-            )
-    if about.parts and len(pictures) <= PREVIEWS:
-        others = [file for file in others if given_role(file.path, about)]
+def settle(source: Source) -> Reading:
+    """Return the source's one reading, whose layout is complete. Several raise a `Question`."""
+    given = source.given
+    if given.reader:
+        return read(source, given)
 
-    tables, refused = [], []
-    for file in others:
+    @cache
+    def sample() -> Sample:
+        from digitlab.sources.loading import sample_of  # slow to import
+
+        return sample_of(source.pictures)
+
+    candidates, problems = _candidates(source)
+    readings = _distinct([each for each in candidates if _fits(each)])
+    if given.label and not readings:
+        readings = _distinct(candidates)
+    readings = [each for each in readings if not _wastes_a_part(each)] or readings
+    readings = _borne_out(readings, sample)
+    if not readings:
+        _explain(source, candidates, problems)
+    if not given.label and given.writer is None:
+        readings = [_with_writers(source, reading) for reading in readings]
+    if len(readings) > 1 or (not given.label and _is_doubtful(readings[0])):
+        raise Question(readings)
+
+    [reading] = readings
+    _refuse_lost_files(source, reading)
+    number_classes(reading)
+    names = [table.class_names.get(str(reading.layout.label)) for table in reading.tables]
+    reading = replace(reading, layout=reading.layout.completed(classes=next(iter(names), None)))
+    if not reading.pictures:
+        return replace(reading, layout=describe_arrays(reading))
+    from digitlab.sources.loading import describe_pictures, sample_of  # slow to import
+
+    pictures = sample_of(reading.pictures) if reading.tables else sample()
+    return replace(reading, layout=describe_pictures(reading, pictures))
+
+
+def _candidates(source: Source) -> tuple[list[Reading], list[DigitlabError]]:
+    """Return the reading of every layout that comes into question, and why others do not."""
+    given, paths = source.given, [file.path for file in source.files]
+    for part, patterns in given.parts.items():
+        if np.all(parts_of(paths, given.changed(parts={part: patterns})) == UNUSED):
+            raise DigitlabError(f"in {LAYOUT}, {patterns!r} for {part} matches no file.")
+    is_named = parts_of(paths, given) != UNUSED
+    named = [file for file, keep in zip(source.files, is_named, strict=True) if keep]
+
+    layouts: list[Layout] = []
+    readings, problems = [], []
+    try:
+        layouts += table_layouts(source.tables(named), given)
+    except DigitlabError as error:
+        problems.append(error)
+    if source.pictures:
+        pictures = [file.path for file in source.pictures]
+        layouts += picture_layouts(pictures, source.tables(source.files), given)
+    for layout in layouts:
         try:
-            tables += [table] if (table := read(file)) else []
+            readings.append(read(source, layout))
         except DigitlabError as error:
-            if len(pictures) <= PREVIEWS and not isinstance(error, OtherFormat):
-                raise
-            refused.append(error)  # beside pictures, an odd table may be a list of pupils
+            problems.append(error)
+    return readings, problems
 
-    if about.parts:
-        tables = [t for t in tables if given_role(t.path, about) or not holds_images(t)]
-    arrays = [str(table.path) for table in tables if holds_images(table)]
-    if not arrays and not pictures:
-        if refused:
-            raise refused[0]
-        found = listed([file.path for file in files]) or "nothing"
+
+def _fits(reading: Reading) -> bool:
+    """Return whether most images have a label, and the labels could be classes."""
+    counts = np.array(list(reading.counts.values()))
+    if len(counts) < 2 or _unlabelled_fraction(reading) >= 0.5:
+        return False
+    if reading.layout.label == OWN_FOLDER:  # This is the custom, so its faults are worth naming.
+        return bool(counts.mean() >= 2)
+    return bool(len(counts) <= MAX_CLASSES and np.mean(counts >= FEWEST) >= 0.75)
+
+
+def _unlabelled_fraction(reading: Reading) -> float:
+    in_used_part = np.isin(reading.parts, reading.parts[reading.is_used])
+    return float(1 - reading.is_used[in_used_part].mean())
+
+
+def _is_doubtful(reading: Reading) -> bool:
+    has_many_strays = _unlabelled_fraction(reading) > FEW and np.sum(~reading.is_used) > FEWEST
+    return bool(has_many_strays) or all(map(part_named, reading.counts))
+
+
+def _distinct(readings: list[Reading]) -> list[Reading]:
+    """Of the readings that group the same training images alike, keep the one that uses most."""
+    distinct: dict[object, Reading] = {}
+    for reading in sorted(readings, key=lambda reading: -reading.is_used.sum()):
+        rows = np.flatnonzero(reading.is_used & (reading.parts == TRAIN))
+        _, firsts, classes = np.unique(reading.labels[rows], return_index=True, return_inverse=True)
+        arrays = rows, reading.parts, firsts[classes]
+        key = *(table.path for table in reading.tables), *(array.tobytes() for array in arrays)
+        distinct.setdefault(key, reading)
+    return list(distinct.values())
+
+
+def _wastes_a_part(reading: Reading) -> bool:
+    """Only a plain `test` folder is expected to have no labels. `valid` may well be a class."""
+    for part, patterns in reading.layout.parts.items():
+        is_plain_test = patterns[0].lower().endswith("/test")
+        is_wasted = not reading.is_used[reading.parts == SPLITS.index(part)].any()
+        if is_wasted and not is_plain_test and not reading.tables:
+            return True
+    return False
+
+
+def _borne_out(readings: list[Reading], sample: Callable[[], Sample]) -> list[Reading]:
+    """Drop a field, such as a running number, if the pictures ignore it and follow another."""
+    if len(readings) < 2 or any(reading.tables for reading in readings):
+        return readings
+    pictures = sample()
+    look = "as_writing" if pictures.is_handwriting else "as_picture"
+
+    def is_ignored(reading: Reading, rival: Reading) -> bool:
+        # Other things than writing may be too hard for this test, so their words are trusted.
+        is_numbered = all(re.search(r"\d", label) for label in reading.counts)
+        if reading.layout.label in (OWN_FOLDER, rival.layout.label):
+            return False
+        if not pictures.rows or not (is_numbered or pictures.is_handwriting):
+            return False
+        theirs = max(pictures.agreement(each, rival.labels) for each in (look, "colours"))
+        # The rival's likeness must not hide this field's, so pairs are held alike in the rival.
+        together = pictures.pairs(rival.labels)
+        ours = max(pictures.agreement(look, reading.labels, x) for x in (together, ~together))
+        return theirs > 0 and ours < min(WEAK_AGREEMENT, FRACTION_OF_RIVAL * theirs)
+
+    kept = [each for each in readings if not any(is_ignored(each, rival) for rival in readings)]
+    return kept or readings
+
+
+def _with_writers(source: Source, reading: Reading) -> Reading:
+    if reading.tables or not reading.layout.pattern:
+        return reading
+    return read(source, reading.layout.changed(label=with_writer(reading)))
+
+
+def _explain(source: Source, candidates: list[Reading], problems: list[DigitlabError]) -> None:
+    """Raise the most telling reason why no reading fits."""
+    repeating = [each for each in candidates if 2 <= len(each.counts) <= each.is_used.sum() / 2]
+    if not repeating:
+        problems = [*source.failures.values(), *problems]
+    if problems:
+        raise problems[0]
+    nearest = repeating + [each for each in candidates if each.tables and each.counts]
+    if nearest:
+        number_classes(nearest[0])
+        raise Question(nearest[:1])
+    images = [table.path for table in source.tables(source.files) if table.has_images]
+    images.sort(key=lambda path: part_in_path(path) == "test")
+    if source.given.label:
+        raise DigitlabError(f"in {LAYOUT}, the label {source.given.label!r} fits no file.")
+    if images:
         raise DigitlabError(
-            "the source holds no pictures, and no images in a table or an IDX, NumPy or Parquet "
-            f"file{' that `parts` names' if about.parts else ''}. Found: {found}."
+            f"{images[0]} has images and no labels. They belong in a column at either end, or in "
+            "a second file with a like name and one label for each image."
         )
-    for cause in refused:
-        print(f"Leaving out a file: {str(cause).split('. ')[0].rstrip('.')}.")
-    if not arrays:
-        try:
-            parts = label_pictures(pictures, tables, about, notes)
-        except DigitlabError:
-            if refused and len(pictures) <= PREVIEWS:
-                raise refused[0] from None
-            raise
-        _check_class_folders(parts, files, folders)
-        return parts
-    in_folders = len({file.path.parent for file in pictures}) > 1
-    if in_folders and len(pictures) > PREVIEWS and not about.parts:
-        names = [*arrays, str(pictures[0].path)]
-        raise unclear_parts("the source has both arrays and pictures", names)
-    if pictures:
-        notes.append(f"These pictures are left out: {listed([f.path for f in pictures], 3)}.")
-    return label_arrays(tables, about, notes)
+    if source.pictures:
+        raise DigitlabError(
+            f"these pictures have no clear class: {listed([f.path for f in source.pictures], 3)}. "
+            "Put each into the folder of its class, start its name with the class as in "
+            "7_anna.png, or add a table of file names and labels."
+        )
+    raise DigitlabError(
+        "the source holds no pictures, and no images in a table or an IDX, NumPy or Parquet file. "
+        f"Found: {listed([file.path for file in source.files]) or 'nothing'}."
+    )
 
 
-def _check_class_folders(
-    parts: list[Part], files: list[File], folders: list[PurePosixPath]
-) -> None:
-    """A stray file in a class's folder, or an empty folder beside those, may be a lost picture."""
-    pairs = (pair for part in parts for pair in zip(part.pictures, part.labels, strict=True))
-    classes = {file.path.parent for file, label in pairs if file.path.parent.name == label}
-    for path in (file.path for file in files):
-        if path.parent in classes and not is_picture(path) and path.suffix.lower() not in NOTES:
-            raise DigitlabError(f"{path}: it is not a picture. Convert or remove it.")
-    filled = {
-        above
-        for parent in {file.path.parent for file in files}
-        for above in (parent, *parent.parents)
-    }
-    beside = {folder.parent for folder in classes}
-    for folder in folders:
-        if folder.parent in beside and folder not in filled:
-            raise DigitlabError(f"the class folder {folder} has no pictures. Fill or remove it.")
+def _refuse_lost_files(source: Source, reading: Reading) -> None:
+    """A file that belongs with those that are read is no stray, so its fault stops the work."""
+    used = [table.path for table in reading.tables + reading.label_tables]
+    names, parts = set(map(data_set_of, used)), set(map(part_in_path, used))
+    for path, error in source.failures.items():
+        if data_set_of(path) in names and part_in_path(path) not in parts - {"train"}:
+            raise error
+    if reading.layout.pairs and not source.given.parts:
+        for table in source.tables(source.files):
+            is_alone = not table.has_images and part_in_path(table.path) not in {None, *parts}
+            if is_alone and data_set_of(table.path) in names:
+                raise DigitlabError(f"{table.path} has labels, and there are no images to match.")
+
+
+def left_out(source: Source, reading: Reading) -> list[str]:
+    """Return notes that name whatever the reading does not use."""
+    unused = np.flatnonzero(~reading.is_used)
+    places = [reading.place(row) for row in unused[:4]] + [""] * (len(unused) - 4)
+    notes = []
+    if places:
+        notes.append(
+            f"These images have no label or lie in no part, so they are left out: "
+            f"{listed(places, 4)}. `digitlab predict` reads them."
+        )
+    seen = {file.path for file in reading.files + reading.pictures}
+    others = [file.path for file in source.files if file.path not in seen]
+    if others:
+        notes.append(f"These files are not read, so they are left out: {listed(others, 20)}.")
+    for error in list(source.failures.values())[:3]:
+        notes.append(str(error).split(". ")[0].rstrip(".") + ".")
+    return notes

@@ -2,14 +2,15 @@
 
 import re
 
-from digitlab.sources.archive import File
+from digitlab.sources.files import File
 from digitlab.sources.idx import is_idx, read_idx
-from digitlab.sources.read_arrays import read_npy, read_parquet
-from digitlab.sources.read_text import holds_numbers, read_json_lines, read_text
+from digitlab.sources.read_arrays import array_table, read_npy, read_parquet
+from digitlab.sources.read_text import read_json_lines, read_text
 from digitlab.sources.table import Table
 from digitlab.support.errors import DigitlabError
 
-TEXT_SUFFIXES = {".csv", ".tsv"}
+TEXT_NAME = re.compile(r"\.(csv|tsv|txt)\b", re.I)
+ROW_OF_NUMBERS = re.compile(rb'(?:[\d.][\d.e+-]*+[ \t,;|"-]++){10}')
 IDX_NAME = re.compile(r"(ubyte|\.idx)(\.gz|\.xz)?$", re.I)
 SAVE = '\n  import numpy; numpy.savez("data.npz", images=images, labels=labels)'
 # What a file starts with, or its name ends with; its format; and what to do about it.
@@ -46,26 +47,22 @@ OTHER_FORMATS = {
 }
 
 
-class OtherFormat(DigitlabError):
-    """A file that may hold data, in a format that is not read."""
-
-
-def read(file: File) -> Table | None:
+def read_table(file: File) -> Table | None:
     """None stands for a file that holds no data, such as a licence."""
-    head = file.read(2**14)
-    if is_idx(head) or IDX_NAME.search(file.path.name):
-        return Table.of(file.path, read_idx(file))
+    head = file.read(2**16)
+    if is_idx(head) or IDX_NAME.search(file.name):
+        array = read_idx(file)
+        if array.shape[1:] == (8,) and "idx2" in file.name:  # This is QMNIST's table of labels.
+            return Table(file, {"label": array[:, 0], "writer": array[:, 2]})
+        return array_table(file, array)
     if head.startswith(b"\x93NUMPY"):
         return read_npy(file)
     if head.startswith(b"PAR1"):
         return read_parquet(file)
-    if file.path.suffix.lower() == ".jsonl":
+    if file.name.lower().endswith(".jsonl"):
         return read_json_lines(file)
     for pattern, (kind, advice) in OTHER_FORMATS.items():
-        if re.match(pattern, head + file.path.name.lower().encode()):
-            advice = advice.replace("{name}", file.path.name)
-            raise OtherFormat(f"{file.path} is {kind}, which digitlab does not read. {advice}")
-    if TEXT_SUFFIXES & {suffix.lower() for suffix in file.path.suffixes} or holds_numbers(file):
-        return read_text(file)
-    name = file.path.name.lower()
-    return read_text(file) if ".txt" in name and "label" in name else None
+        if re.match(pattern, head + file.name.lower().encode()):
+            advice = advice.replace("{name}", file.name)
+            raise DigitlabError(f"{file.path} is {kind}, which digitlab does not read. {advice}")
+    return read_text(file) if TEXT_NAME.search(file.name) or ROW_OF_NUMBERS.search(head) else None

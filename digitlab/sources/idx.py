@@ -6,7 +6,7 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from digitlab.sources.archive import MAX_BYTES, MAX_ITEMS, File
+from digitlab.sources.files import MAX_BYTES, MAX_ITEMS, File
 from digitlab.support.errors import DigitlabError
 
 TYPES = {0x08: ">u1", 0x09: ">i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}

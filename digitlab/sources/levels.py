@@ -1,33 +1,89 @@
-"""What a table's numbers mean: their range, and whether ink is dark or bright."""
+"""What the numbers in tables and arrays mean: their axes, their range, and the ink's shade."""
 
+import re
+import string
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from digitlab.sources.parts import Part
-from digitlab.sources.source import About, setting
+from digitlab.sources.layout import MAX_SIDE, Layout, settled_by
+from digitlab.sources.parts import parts_of
+from digitlab.sources.readers import Reading, split_rows
+from digitlab.sources.table import Table
+from digitlab.support.dataset import TRAIN
 from digitlab.support.errors import DigitlabError
-from digitlab.support.form import Levels, apply_levels
+from digitlab.support.form import Levels, apply_levels, looks_handwritten
 
 SAMPLE = 2000  # images on which the ink is judged
-STRAY = 0.001  # when no more images than this share break a rule, those are mistakes
-OTHER_SCALE = 4  # a part whose range is so many times wider or narrower has another scale
+STRAY = 0.001  # When no more images than this fraction break a rule, those are mistakes.
+OTHER_SCALE = 4  # A part whose range is so many times wider or narrower has another scale.
+LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+EMNIST_CLASSES = {
+    "letters": "-" + string.ascii_uppercase,  # These count from 1.
+    "byclass": string.digits + string.ascii_uppercase + string.ascii_lowercase,
+    "bymerge": string.digits + string.ascii_uppercase + "abdefghnqrt",
+    "balanced": string.digits + string.ascii_uppercase + "abdefghnqrt",
+}
 
 
-def find_levels(training: list[Part], about: About, notes: list[str]) -> Levels:
-    low, high = about.levels or _usual_range(training)
-    emnist = training[0].name.lower().rsplit("/", 1)[-1].startswith("emnist")
-    transposed = emnist if about.transposed is None else about.transposed
-    levels = Levels(low=float(low), high=float(high), dark=False, transposed=transposed)
+def describe_arrays(reading: Reading) -> Layout:
+    """Complete a layout with what its training images show."""
+    layout, first = reading.layout, reading.tables[0]
+    emnist = re.match(r"emnist-(\w+)", first.file.name.lower())
+    if emnist and emnist[1] in EMNIST_CLASSES and not layout.classes:
+        layout = layout.changed(classes=list(EMNIST_CLASSES[emnist[1]]))
 
-    sample = apply_levels(training[0].images[:: max(1, len(training[0].images) // SAMPLE)], levels)
-    levels["dark"] = about.ink == "dark" if about.ink else paper_is_bright(sample)
-    notes.append(
-        f"Pixels run from {low:g} to {high:g}, and ink is {'dark' if levels['dark'] else 'bright'}."
-        + (" The images are transposed." if transposed else "")
-    )
-    return levels
+    sample = images_of(first, layout)[:: max(1, len(first) // SAMPLE)]
+    has_colour = sample.ndim == 4 and bool(np.any(sample[..., 1:] != sample[..., :1]))
+    layout = layout.completed(color=has_colour and not layout.handwriting, transposed=bool(emnist))
+    if not layout.levels:
+        training = [each for each in reading.tables if parts_of([each.path], layout)[0] == TRAIN]
+        layout = layout.changed(levels=_usual_range(training, layout))
+        for table in reading.tables:
+            require_same_scale(table, in_shade(images_of(table, layout), layout), levels_of(layout))
+
+    grey = as_grey(sample)
+    is_dark = paper_is_bright(apply_levels(grey, levels_of(layout)))
+    layout = layout.completed(ink="dark" if is_dark else "bright")
+    is_writing = not layout.color and looks_handwritten(apply_levels(grey, levels_of(layout)))
+    return layout.completed(handwriting=is_writing)
+
+
+def levels_of(layout: Layout) -> Levels:
+    low, high = layout.levels or (0, 255)
+    return Levels(low=low, high=high, dark=layout.ink == "dark", transposed=bool(layout.transposed))
+
+
+def images_of(table: Table, layout: Layout) -> NDArray[Any]:
+    """Return a table's images as (count, height, width), or with red, green and blue last."""
+    images: NDArray[Any] = split_rows(table, layout)[0]
+    if images.ndim == 4 and images.shape[1] in (1, 3) and images.shape[3] > 4:
+        images = np.moveaxis(images, 1, 3)
+    if images.ndim == 4 and images.shape[3] in (1, 3, 4):
+        images = images[..., 0] if images.shape[3] == 1 else images[..., :3]
+    if images.shape[3:] not in ((), (3,)) or max(images.shape[1:3]) > MAX_SIDE:
+        raise DigitlabError(
+            f"{table.path} has the shape {images.shape}, which is no row of images of at most "
+            f"{MAX_SIDE} pixels a side."
+        )
+    if images.dtype.kind == "f" and not np.isfinite(images.min() + images.max()):
+        raise DigitlabError(_first_pixel(table, images, ~np.isfinite(images)) + "is not a number.")
+    return images
+
+
+def as_grey(images: NDArray[Any]) -> NDArray[Any]:
+    if images.ndim == 3:
+        return images
+    grey = np.array([image @ LUMA for image in images])
+    return grey if images.dtype.kind == "f" else np.rint(grey).astype(images.dtype)
+
+
+def in_shade(images: NDArray[Any], layout: Layout) -> NDArray[Any]:
+    """Return images in colour or in grey, as the layout says."""
+    if not layout.color:
+        return as_grey(images)
+    return images if images.ndim == 4 else np.stack([images] * 3, axis=3)
 
 
 def paper_is_bright(images: NDArray[np.uint8]) -> bool:
@@ -35,51 +91,45 @@ def paper_is_bright(images: NDArray[np.uint8]) -> bool:
     return bool(np.median(images) > 127 and rim.mean() > images.mean())
 
 
-def scaled(part: Part, levels: Levels, about: About) -> NDArray[np.uint8]:
-    """A part's images as bright ink from 0 to 255, provided that it is on the training scale."""
-    low, high = _extremes(part)
+def require_same_scale(table: Table, images: NDArray[Any], levels: Levels) -> None:
+    low, high = float(images.min()), float(images.max())
     span = (high - low) / (levels["high"] - levels["low"])
-    if not about.levels and span and not 1 / OTHER_SCALE < span < OTHER_SCALE:
+    if span and not 1 / OTHER_SCALE < span < OTHER_SCALE:
         raise DigitlabError(
-            f"the pixels of {part.name} run from {low:g} to {high:g}, and the training images' "
+            f"the pixels of {table.path} run from {low:g} to {high:g}, and the training images' "
             f"from {levels['low']:g} to {levels['high']:g}. Save all parts on one scale."
         )
-    return apply_levels(part.images, levels)
 
 
-def _extremes(part: Part) -> tuple[float, float]:
-    low, high = float(part.images.min()), float(part.images.max())
-    if not np.isfinite(low + high):
-        _refuse(part, ~np.isfinite(part.images), "is not a number.")
-    return low, high
-
-
-def _usual_range(parts: list[Part]) -> tuple[float, float]:
-    """0 to 255 or 0 to 1 where the pixels fit those, and otherwise their own extremes."""
-    lows, highs = zip(*map(_extremes, parts), strict=True)
-    low, high = min(lows), max(highs)
-    for part in (part for part in parts if part.images.dtype != np.uint8 and high > 127):
-        first = part.images[:SAMPLE]
-        if _are_bytes(first).all(axis=(1, 2)).mean() > 0.9:
-            odd = ~_are_bytes(part.images)
-            if 0 < odd.any(axis=(1, 2)).sum() <= max(1, STRAY * len(odd)):
-                advice = "If that is no mistake:" + setting(f"levels: [{low:g}, {high:g}]")
-                _refuse(
-                    part, odd, f"is not a whole number from 0 to 255, as all others are. {advice}"
-                )
+def _usual_range(tables: list[Table], layout: Layout) -> list[float]:
+    """Return 0 to 255 or 0 to 1 where the pixels fit those, and otherwise their own extremes."""
+    arrays = [in_shade(images_of(table, layout), layout) for table in tables]
+    low, high = float(min(map(np.min, arrays))), float(max(map(np.max, arrays)))
     if low == high:
-        raise DigitlabError(f"every pixel of {parts[0].name} is {low:g}.")
-    return next(((0, top) for top in (1, 255) if low >= 0 and top / 2 < high <= top), (low, high))
+        raise DigitlabError(f"every pixel of {tables[0].path} is {low:g}.")
+    for table, images in zip(tables, arrays, strict=True):
+        if (
+            images.dtype != np.uint8
+            and high > 127
+            and np.mean(_are_no_bytes(images[:SAMPLE])) < STRAY
+        ):
+            odd = _are_no_bytes(images)
+            if 0 < odd.reshape(len(odd), -1).any(axis=1).sum() <= max(1, STRAY * len(odd)):
+                raise DigitlabError(
+                    _first_pixel(table, images, odd)
+                    + "is not a whole number from 0 to 255, as all others are. Is it a mistake?"
+                    + settled_by(f"levels: [{low:g}, {high:g}]")
+                )
+    for top in 1.0, 255.0:
+        if low >= 0 and top / 2 < high <= top:
+            return [0.0, top]
+    return [low, high]
 
 
-def _are_bytes(values: NDArray[Any]) -> NDArray[np.bool_]:
-    return np.asarray((values >= 0) & (values <= 255) & (values == np.floor(values)))
+def _are_no_bytes(values: NDArray[Any]) -> NDArray[np.bool_]:
+    return np.asarray((values < 0) | (values > 255) | (values != np.floor(values)))
 
 
-def _refuse(part: Part, odd: NDArray[np.bool_], problem: str) -> None:
-    image, row, column = np.unravel_index(odd.argmax(), odd.shape)
-    pixel = row * odd.shape[2] + column
-    raise DigitlabError(
-        f"{part.place(int(image))}: pixel {pixel} is {part.images[image, row, column]:g}, "
-        f"which {problem}"
-    )
+def _first_pixel(table: Table, images: NDArray[Any], odd: NDArray[np.bool_]) -> str:
+    row, pixel = divmod(int(odd.argmax()), odd[0].size)
+    return f"{table.place(row)}: pixel {pixel} is {images[row].flat[pixel]:g}, which "

@@ -1,14 +1,29 @@
 """Reading NumPy and Parquet files."""
 
 import io
+import json
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from digitlab.sources.archive import File
-from digitlab.sources.table import Table
+from digitlab.sources.files import File
+from digitlab.sources.table import FEWEST_PIXELS, LABEL, Table, pixel_columns, table_of
 from digitlab.support.errors import DigitlabError, needing_extra
+
+
+def array_table(file: File, array: NDArray[Any]) -> Table:
+    """An array holds images, unless its rows are short or hold text."""
+    if array.dtype.kind == "S":
+        array = np.strings.decode(array, "utf-8", "replace")
+    if array.size == 0:
+        return Table(file)
+    if array.dtype.kind != "U" and array.ndim > 1 and array[0].size >= FEWEST_PIXELS:
+        return table_of(file, {}, array, [])
+    rows = np.atleast_1d(array)
+    columns = rows.reshape(len(rows), -1).T
+    return table_of(file, {str(n + 1): column for n, column in enumerate(columns)}, None, [])
 
 
 def read_npy(file: File) -> Table:
@@ -20,30 +35,65 @@ def read_npy(file: File) -> Table:
             raise DigitlabError(f"{file.path}: {cause}. Save plain arrays of numbers.") from None
     if array.dtype.kind not in "buifSU":
         raise DigitlabError(f"{file.path} holds {array.dtype}. Save plain arrays of numbers.")
-    return Table.of(file.path, array.view(np.uint8) if array.dtype == bool else array)
+    return array_table(file, array.view(np.uint8) if array.dtype == bool else array)
 
 
 def read_parquet(file: File) -> Table:
     with needing_extra("parquet"):
         from pyarrow import ArrowException, parquet
     try:
-        table = parquet.ParquetFile(io.BytesIO(file.read())).read()
-        blocks = [_block(column.combine_chunks()) for column in table.columns]
+        return _arrow_table(file, parquet.ParquetFile(io.BytesIO(file.read())).read())
     except (ArrowException, ValueError) as error:
         raise DigitlabError(f"{file.path} cannot be read as Parquet: {error}") from None
-    names = [
-        f"{name}{number}" if block.shape[1] > 1 else name
-        for name, block in zip(table.column_names, blocks, strict=True)
-        for number in range(block.shape[1])
-    ]
-    return Table(file.path, blocks, names)
 
 
-def _block(column: Any) -> NDArray[Any]:
-    """Lists become columns. Hugging Face keeps a picture's file in a record, under `bytes`."""
-    rows = len(column)
-    if hasattr(column, "field") and "bytes" in column.type.names:
-        column = column.field("bytes")
+def _arrow_table(file: File, table: Any) -> Table:
+    columns, lists, pictures = {}, {}, []
+    for name, chunks in zip(table.column_names, table.columns, strict=True):
+        column = chunks.combine_chunks()
+        # Hugging Face keeps a picture as a record, with its file's bytes or else only its path.
+        if {"bytes", "path"} & set(getattr(column.type, "names", [])):
+            has_bytes = "bytes" in column.type.names and column.field("bytes").is_valid().true_count
+            column = column.field("bytes" if has_bytes else "path")
+        if "binary" in str(column.type) and not column.type.num_fields:
+            contents = enumerate(column.to_pylist())
+            pictures = [File(f"{file.path}/{n}", partial(io.BytesIO, x)) for n, x in contents]
+        elif hasattr(column.type, "value_type") and not hasattr(column, "dictionary"):
+            lists[name] = column
+        else:
+            columns[name] = column.to_numpy(zero_copy_only=False)
+            if column.null_count:
+                columns[name] = np.where(column.is_valid(), columns[name].astype(str), "")
+    for name in filter(LABEL.fullmatch, list(lists)):
+        columns |= array_table(file, _nested(lists.pop(name))).columns
+
+    metadata = json.loads((table.schema.metadata or {}).get(b"huggingface", "{}"))
+    features = metadata.get("info", {}).get("features", {})
+    class_names = {name: each["names"] for name, each in features.items() if "names" in each}
+
+    pixels, names = None, list(columns)
+    span = pixel_columns(names, [column.dtype.kind in "buif" for column in columns.values()])
+    names = [names[n] for n in span]
+    if names:
+        pixels = np.column_stack([columns.pop(name) for name in names])
+    elif lists and not pictures:
+        pixels = _nested(max(lists.values(), key=lambda column: column.nbytes))
+    if metadata or pictures:  # Hugging Face writes -1 for no label.
+        columns = {
+            n: np.where(c.astype(str) == "-1", "", c.astype(str)) for n, c in columns.items()
+        }
+    return table_of(file, columns, pixels, names, pictures=pictures, class_names=class_names)
+
+
+def _nested(column: Any) -> NDArray[Any]:
+    """Turn a column of tensors, lists or lists of lists into one array."""
+    if hasattr(column, "to_numpy_ndarray"):
+        return np.asarray(column.to_numpy_ndarray())
+    shape = [len(column)]
     while hasattr(column, "value_lengths"):
+        lengths = column.value_lengths().unique().to_pylist()
+        if len(lengths) != 1:
+            raise ValueError("its lists differ in length, so they are no images of one shape")
+        shape += lengths
         column = column.flatten()
-    return np.asarray(column.to_numpy(zero_copy_only=False)).reshape(rows, -1)
+    return np.asarray(column.to_numpy(zero_copy_only=False)).reshape(shape)

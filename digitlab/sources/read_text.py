@@ -1,93 +1,105 @@
-"""Reading a table of text, as programs and spreadsheets save them."""
+"""Reading a table of text, as programs and spreadsheets save them.
+
+NumPy parses the pixels. pandas takes about twice as long for MNIST, its import included.
+"""
 
 import csv
 import io
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import batched, chain, islice
 from statistics import mode
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from digitlab.sources.archive import MAX_BYTES, MAX_ITEMS, File
-from digitlab.sources.table import NUMBER, Table, as_numbers, narrowed
+from digitlab.sources.files import MAX_BYTES, MAX_ITEMS, File
+from digitlab.sources.table import (
+    FEWEST_PIXELS,
+    LABEL,
+    NUMBER,
+    Table,
+    as_numbers,
+    narrowed,
+    pixel_columns,
+    table_of,
+)
 from digitlab.support.errors import DigitlabError
 
-SEPARATORS = ";\t|,"  # commas come last, since they may be decimal commas between the others
-LABEL = re.compile(r"labels?|class(es)?|digits?|targets?|category|y", re.I)
-ROW_NAME = re.compile(
-    r"|(image|img)?[ _]?(id|index|name|path)?|unnamed.*|file[ _]?(name|path)?", re.I
-)
-NARROW = 9  # a table with fewer columns holds no images
+SEPARATORS = ";\t|,"  # Commas come last, since they may be decimal commas between the others.
+ROW_NAME = re.compile(r"|(image|img|file)?[ _]?(id|index|name|path)?|unnamed.*", re.I)
 MAX_LINE, HEAD, CHUNK_ROWS = 2**21, 30, 2000
-
-csv.field_size_limit(MAX_LINE)
 
 Line = tuple[int, str]  # its number in the file, and its text
 
 
-@dataclass(frozen=True)
-class Layout:
-    separator: str | None  # None for runs of spaces
-    titles: int
-    names: list[str]
-    width: int
-    numeric: range  # the columns that must hold numbers. Those at either end may be labels
-
-
-def holds_numbers(file: File) -> bool:
-    """Whether a file of whatever name starts with long rows of numbers."""
-    lines = file.read(2**16).decode("latin-1").splitlines()[:HEAD]
-    cells = (re.split(r'[\s,;|"]+', line) for line in lines)
-    return any(
-        sum(map(bool, map(NUMBER.fullmatch, row))) > max(NARROW, len(row) / 2) for row in cells
-    )
-
-
 def read_text(file: File) -> Table | None:
     lines = _lines(file)
-    if not (head := list(islice(lines, HEAD))):
+    head = list(islice(lines, HEAD))
+    if not head:
         return None
-    layout = _layout([text for _, text in head])
-    for _, title in head[: layout.titles]:
-        print(f"Leaving out the title of {file.path}: {title[:60]!r}.")
+    separator = _separator(head)
+    rows = [_cells(text, separator) for _, text in head]
+    width = _usual_width(rows)
+    start = next(n for n, row in enumerate(rows) if not _is_title(row, width))
+    has_header = _is_header(rows[start], rows[-1])
+    names = [str(number + 1) for number in range(width)]
+    if has_header:
+        names = (rows[start] + [""] * width)[:width]
+        start += 1
+    full = np.array([row for row in rows[start:] if len(row) == width], object).reshape(-1, width)
+    is_numeric = 2 * np.isfinite(as_numbers(full)).sum(axis=0) > len(full)
+    span = pixel_columns(names, is_numeric.tolist())
 
-    rows, chunks, numbers = chain(head[layout.titles + bool(layout.names) :], lines), [], []
-    while chunk := list(islice(rows, CHUNK_ROWS)):
-        chunks.append(_parse(chunk, layout, file))
+    # Either end of the pixels may turn out to be a label, so it is kept as text for now.
+    inner, chunks, numbers = span[1:-1] or range(0), [], list[int]()
+    for chunk in batched(chain(head[start:], lines), CHUNK_ROWS, strict=False):
+        chunks.append(_parse(chunk, separator, width, inner, file))
         numbers += [number for number, _ in chunk]
-        if len(numbers) > MAX_ITEMS or len(numbers) * layout.width > MAX_BYTES:
+        if len(numbers) > MAX_ITEMS or len(numbers) * width > MAX_BYTES:
             raise DigitlabError(f"{file.path} is past the limit of {MAX_ITEMS:,} rows or 4 GiB.")
     if not chunks:
         raise DigitlabError(f"{file.path} has a header and no rows.")
-    blocks = [np.concatenate(parts) for parts in zip(*chunks, strict=True)]
-    return Table(file.path, blocks, layout.names, numbers)
+    outer = [n for n in range(width) if n not in inner]
+    texts = dict(zip(outer, np.concatenate([each for each, _ in chunks]).T, strict=True))
+    if not span:
+        return table_of(file, {names[n]: texts[n] for n in texts}, None, [], lines=numbers)
+
+    blocks = {inner.start: np.concatenate([each for _, each in chunks])}
+    for end in span[0], span[-1]:
+        values = as_numbers(texts[end])
+        counts_rows = len(values) > 2 and np.all(np.diff(values) == 1)
+        if np.isfinite(values).all() and not counts_rows:
+            blocks[end] = narrowed(values)[:, None]
+            del texts[end]
+    pixels = np.hstack([blocks[column] for column in sorted(blocks)])
+    if not has_header:
+        names[0], names[-1] = "first", "last"
+    pixel_names = [name for n, name in enumerate(names) if has_header and n not in texts]
+    return table_of(file, {names[n]: texts[n] for n in texts}, pixels, pixel_names, lines=numbers)
 
 
 def read_json_lines(file: File) -> Table:
-    """A record on each line, as Hugging Face keeps labels."""
+    """Read a record from each line, as Hugging Face keeps labels."""
     try:
         records = [json.loads(text) for _, text in _lines(file)]
-        cells = [[str(record.get(name, "")) for name in records[0]] for record in records]
-        return Table(file.path, [np.array(cells, object)], list(records[0]))
+        columns = {name: [each.get(name) for each in records] for name in records[0]}
     except ValueError, AttributeError, IndexError, TypeError:
         raise DigitlabError(f"{file.path} does not hold a JSON record on each line.") from None
+    texts = {name: ["" if v is None else str(v) for v in each] for name, each in columns.items()}
+    return Table(file, {name: np.array(each, object) for name, each in texts.items()})
 
 
 def _lines(file: File) -> Iterator[Line]:
-    """Those that are not empty, without the empty cells that a spreadsheet appends."""
+    """Yield the lines that are not empty, without the empty cells that a spreadsheet appends."""
     with file.open() as stream:
         text = io.TextIOWrapper(stream, "utf-8-sig")
         try:
             for number, line in enumerate(iter(lambda: text.readline(MAX_LINE), ""), start=1):
                 if len(line) == MAX_LINE:
-                    raise DigitlabError(
-                        f"{file.path}, line {number}: over {MAX_LINE:,} characters."
-                    )
+                    raise DigitlabError(f"{file.path}, line {number}: it is too long.")
                 if line.strip(SEPARATORS + ' "\n'):
                     yield number, line.rstrip(SEPARATORS + " \n")
         except UnicodeDecodeError:
@@ -95,82 +107,71 @@ def _lines(file: File) -> Iterator[Line]:
 
 
 def _cells(text: str, separator: str | None) -> list[str]:
-    reader = csv.reader(
-        [text if separator else text.strip()], delimiter=separator or " ", skipinitialspace=True
-    )
-    return [cell.strip() for cell in next(reader)]
+    """Split a line. No separator stands for runs of spaces."""
+    line = text if separator else text.strip()
+    [cells] = csv.reader([line], delimiter=separator or " ", skipinitialspace=True)
+    return [cell.strip() for cell in cells]
 
 
-def _usual(counts: list[int]) -> int:
-    """The most common count. A tie goes to the later line, since titles come first."""
-    return mode(reversed(counts))
+def _usual_width(rows: list[list[str]]) -> int:
+    """A tie goes to the later line, since titles come first."""
+    return mode(len(row) for row in reversed(rows))
 
 
-def _layout(head: list[str]) -> Layout:
-    marks = [*SEPARATORS, None]
-    widths = [_usual([len(_cells(text, mark)) for text in head]) for mark in marks]
-    wide, parted = (
-        [n for n, width in enumerate(widths) if width >= least] for least in (NARROW, 2)
-    )
-    separator = marks[(*wide, *parted, 0)[0]]
-    rows = [_cells(text, separator) for text in head]
-    width = _usual([len(row) for row in rows])
-
-    titles = next(n for n, row in enumerate(rows) if len(row) == width or not _is_title(row, width))
-    names = rows[titles][:width] if _is_header(rows[titles], rows[-1]) else []
-    names += [""] * (width - len(names) if names else 0)
-    full = [row for row in rows[titles + bool(names) :] if len(row) == width]
-    numeric = [
-        n for n in range(width) if 2 * sum(map(_is_number, (r[n] for r in full))) > len(full)
-    ]
-    # One more at each end, for a row number before a label, and labels that only start as numbers.
-    inner = range(numeric[2], numeric[-2]) if len(numeric) >= NARROW else range(0)
-    return Layout(separator, titles, names, width, inner)
-
-
-def _is_number(cell: str) -> bool:
-    return bool(NUMBER.fullmatch(cell))
+def _separator(head: list[Line]) -> str | None:
+    """Return the first separator that makes rows of pixels, or else any rows of several cells."""
+    separators = [*SEPARATORS, None]
+    widths = {each: _usual_width([_cells(text, each) for _, text in head]) for each in separators}
+    wide = [each for each in separators if widths[each] >= FEWEST_PIXELS]
+    return (wide or [each for each in separators if widths[each] > 1] or [";"])[0]
 
 
 def _is_title(row: list[str], width: int) -> bool:
-    """Whether a line is far shorter than a row, and has words where a row would have pixels."""
-    filled = [cell for cell in row if cell]
-    return len(filled) <= width / 2 and sum(map(_is_number, filled)) <= len(filled) / 2
+    """A title is far shorter than a row, and has words where a row would have pixels."""
+    numbers = [cell for cell in row if NUMBER.fullmatch(cell)]
+    return 2 * len(row) <= width and 2 * len(numbers) <= len(row)
 
 
 def _is_header(row: list[str], later: list[str]) -> bool:
-    if len(later) < NARROW:  # text may be its data, so a known name or a word above a number tells
-        known = any(LABEL.fullmatch(cell) or ROW_NAME.fullmatch(cell) for cell in row)
-        return known or any(_is_number(b) > _is_number(a) for a, b in zip(row, later, strict=False))
-    numbers = [cell for cell in row[1:-1] if _is_number(cell)]
-    counting = ([str(start + n) for n in range(len(numbers))] for start in (0, 1, 2))
-    return 2 * len(numbers) < len(row) - 2 or (len(row) >= NARROW and numbers in counting)
+    if len(later) < FEWEST_PIXELS:
+        # The data may be text, so it takes a known name, or a word above a number.
+        above_numbers = [a for a, b in zip(row, later, strict=False) if NUMBER.fullmatch(b)]
+        is_known = any(LABEL.fullmatch(cell) or ROW_NAME.fullmatch(cell) for cell in row)
+        return is_known or not all(map(NUMBER.fullmatch, above_numbers))
+    numbers = [cell for cell in row[1:-1] if NUMBER.fullmatch(cell)]
+    counting = [[str(start + n) for n in range(len(numbers))] for start in (0, 1, 2)]
+    return 2 * len(numbers) < len(row) - 2 or (len(row) >= FEWEST_PIXELS and numbers in counting)
 
 
-def _parse(chunk: list[Line], layout: Layout, file: File) -> list[NDArray[Any]]:
-    """The columns before the numeric ones, those, and the ones after."""
-    start, stop, texts = layout.numeric.start, layout.numeric.stop, [text for _, text in chunk]
-    for kind in (np.uint8, np.float32) if layout.numeric else ():
-        dtype = [("before", object, (start,)), ("numbers", kind, (stop - start,))]
-        dtype += [("after", object, (layout.width - stop,))]
+def _parse(
+    chunk: tuple[Line, ...], separator: str | None, width: int, inner: range, file: File
+) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Return the outer columns as text, and the inner ones as numbers."""
+    for kind in (np.uint8, np.float32) if inner else ():
+        dtype = [("before", object, (inner.start,)), ("inner", kind, (len(inner),))]
+        dtype += [("after", object, (width - inner.stop,))]
         try:
-            rows = np.loadtxt(texts, dtype, None, layout.separator, quotechar='"')
-            rows = rows.reshape(len(chunk))  # fails if an open quote swallowed some lines
+            rows = np.loadtxt([text for _, text in chunk], dtype, None, separator, quotechar='"')
+            rows = rows.reshape(len(chunk))  # This fails if an open quote swallowed some lines.
         except ValueError:
             continue
-        numbers = rows["numbers"] if kind is np.uint8 else narrowed(rows["numbers"])
-        return [rows["before"].copy(), numbers.copy(), rows["after"].copy()]
+        return np.hstack([rows["before"], rows["after"]]), narrowed(rows["inner"])
 
-    # A narrow table, decimal commas, or a bad row that must be named.
-    cells = [_cells(text, layout.separator) for text in texts]
-    for (number, _), row in zip(chunk, cells, strict=True):
-        if len(row) > layout.width or (len(row) < layout.width and layout.numeric):
+    # This is a table without pixels, or one with decimal commas, or a bad row must be named.
+    cells = np.full((len(chunk), width), "", object)
+    for position, (number, text) in enumerate(chunk):
+        row = _cells(text, separator)
+        if len(row) > width or len(row) < inner.stop + bool(inner):
             raise DigitlabError(
-                f"{file.path}, line {number}: {len(row)} cells, where a row has {layout.width}. "
+                f"{file.path}, line {number}: {len(row)} cells, where a row has {width}. "
                 "Is a label or a pixel missing, or one too many?"
             )
-        row += [""] * (layout.width - len(row))
-    block = np.array(cells, object)
-    table = Table(file.path, [block], lines=[number for number, _ in chunk])
-    numbers = table.numbers(start, stop) if layout.numeric else as_numbers(block[:, :0])
-    return [block[:, :start], numbers, block[:, stop:]]
+        cells[position, : len(row)] = row
+    numbers = as_numbers(cells[:, inner])
+    if np.isnan(numbers).any():
+        row, column = np.argwhere(np.isnan(numbers))[0] + [0, inner.start]
+        raise DigitlabError(
+            f"{file.path}, line {chunk[row][0]}, column {column + 1}: "
+            f"the pixel {cells[row, column][:20]!r} is not a number."
+        )
+    return np.delete(cells, inner, axis=1), narrowed(numbers)

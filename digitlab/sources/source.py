@@ -1,59 +1,71 @@
-"""What a data source says about itself."""
+"""An open source: its files, the tables among them, and what its `source.yaml` gives."""
 
-from typing import Annotated, Literal
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
 
-from pydantic import AfterValidator, Field
-
-from digitlab.settings.schema import Schema
-
-ABOUT = "source.yaml"
-
-
-def setting(*lines: str) -> str:
-    """The end of a message that asks for a decision."""
-    which = "This line" if len(lines) == 1 else "One of these lines"
-    return "\n  ".join([f" {which}, in a {ABOUT} in a folder with the data, settles it:", *lines])
-
-
-def _rising(levels: list[float]) -> list[float]:
-    if levels != sorted(set(levels)):
-        raise ValueError("levels must be [lowest, highest]")
-    return levels
+from digitlab.pictures.suffixes import is_picture
+from digitlab.sources.files import SNAPSHOT, File, is_manifest, members, on_disk, unzipped, walk
+from digitlab.sources.formats import read_table
+from digitlab.sources.layout import LAYOUT, Layout, Manifest
+from digitlab.sources.table import Table
+from digitlab.support.errors import DigitlabError
 
 
-class About(Schema):
-    """The optional `source.yaml` in a folder of data."""
+@dataclass
+class Source:
+    files: list[File]
+    given: Layout
+    failures: dict[str, DigitlabError] = field(default_factory=dict)  # by the file's path
+    _tables: dict[str, Table | None] = field(default_factory=dict)
 
-    credit: str = Field(default="", description="a line of text")
-    classes: list[Annotated[str, Field(min_length=1)] | int] = Field(
-        default=[], description="a list of names, for the labels 0, 1, ..."
-    )
-    handwriting: bool | None = Field(default=None, description="true or false")
-    parts: dict[Literal["train", "validation", "test"], str] = Field(
-        default={}, description='a pattern for each part, such as {train: "a*", test: "b*"}'
-    )
-    label: str | None = Field(
-        default=None,
-        description="first, last, one-hot first, one-hot last, a column's name, or a pattern",
-    )
-    shape: list[Annotated[int, Field(ge=1)]] | None = Field(
-        default=None, min_length=2, max_length=2, description="[height, width]"
-    )
-    levels: Annotated[list[float], AfterValidator(_rising)] | None = Field(
-        default=None, min_length=2, max_length=2, description="[lowest, highest]"
-    )
-    ink: Literal["dark", "bright"] | None = Field(default=None, description="dark or bright")
-    transposed: bool | None = Field(default=None, description="true or false")
+    @cached_property
+    def pictures(self) -> list[File]:
+        return [file for file in self.files if is_picture(file.path)]
+
+    def tables(self, files: list[File]) -> list[Table]:
+        """Return the tables among these files. Each file is parsed only once."""
+        for file in files:
+            if file.path not in self._tables and not is_picture(file.path):
+                try:
+                    self._tables[file.path] = read_table(file)
+                except DigitlabError as error:
+                    if self.given.reader:
+                        raise
+                    self._tables[file.path], self.failures[file.path] = None, error
+        return [table for file in files if (table := self._tables.get(file.path))]
 
 
-class Manifest(About):
-    """Data to download."""
+@contextmanager
+def open_source(path: Path, follow_links: bool = True) -> Iterator[Source]:
+    """Open a folder, a zip, a data file, or the files that a manifest lists. It is only read."""
+    if not path.exists():
+        raise DigitlabError(f"there is no folder or file at {path}.")
+    with ExitStack() as stack:
+        given = Layout()
+        if is_manifest(path):
+            from digitlab.sources.download import fetch  # slow to import
 
-    mirrors: list[Annotated[str, Field(pattern=r"^https?://")]] = Field(
-        min_length=1, description="a list of http or https addresses"
-    )
-    files: dict[
-        Annotated[str, Field(pattern=r"^\w[\w. -]*$")],
-        Annotated[str, Field(pattern=r"^(?i)(sha256:[0-9a-f]{64}|md5:[0-9a-f]{32})$")],
-    ] = Field(min_length=1, description="plain file names, each with a sha256:... or md5:... hash")
-    timeout: float = Field(default=15, gt=0, description="the seconds to wait for a silent mirror")
+            manifest = Manifest.load(path)
+            files = [on_disk(name, fetch(manifest, name)) for name in manifest.files]
+            given = Layout(**manifest.model_dump(include=set(Layout.model_fields)))
+        elif path.is_dir():
+            found = walk(path, follow_links)
+            files = [on_disk(each.relative_to(path).as_posix(), each) for each in found]
+        elif path.suffix.lower() == ".zip":
+            files = members(on_disk(path.name, path), "", stack)
+        else:
+            files = [on_disk(path.name, path)]
+        files = unzipped(files, stack)
+
+        layouts = [file for file in files if file.name.lower() in (LAYOUT, "source.yml")]
+        if layouts:
+            outermost = min(layouts, key=lambda file: file.path.count("/"))
+            given = Layout.parse(outermost.read(), outermost.path)
+            files.remove(outermost)
+        if path.name.endswith(SNAPSHOT) and not given.reader:
+            # A snapshot of release 0.2 has no complete layout, and keeps the meaning that it had.
+            given = given.completed(color=False, stretch=True, writer=False, classes=[])
+        yield Source(files, given)

@@ -4,17 +4,16 @@ import shlex
 import sys
 from pathlib import Path
 
-from digitlab.sources.collect import is_manifest
-from digitlab.sources.listing import is_clutter
+from digitlab.sources.files import SNAPSHOT, is_clutter, is_manifest
 from digitlab.support.errors import DigitlabError
 from digitlab.support.privacy import exposed_files
 from digitlab.support.project import git
 
-SNAPSHOT = ".snapshot.zip"  # ends the name of what `digitlab add` makes
-
 
 def refuse_if_exposed(source: Path, root: Path) -> None:
     """Refuse a source if git would take any of its data. A manifest holds none."""
+    if root.is_relative_to((root / source).resolve()):
+        raise DigitlabError(f"{source} holds the project's own files. Name the data's folder.")
     files = [] if is_manifest(root / source) else exposed_files(root, root / source)
     if not all(is_clutter(file.name) for file in files):
         raise DigitlabError(

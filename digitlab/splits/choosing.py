@@ -2,8 +2,12 @@
 
 A count takes images in the source's order, as the article does. A fraction takes those with the
 lowest ids. An id is a hash of the pixels, so that choice is as good as random, whatever the files
-are called, and a new image moves hardly any other.
+are called, and a new image moves hardly any other. Where a source names enough writers, a
+fraction takes whole writers, by a hash of their names.
 """
+
+import hashlib
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,13 +18,19 @@ from digitlab.support.errors import DigitlabError
 from digitlab.support.splits import SPLITS
 
 Rows = NDArray[np.int64]
+Mask = NDArray[np.bool_]
 UNUSED = -1
 TEST_FRACTION = 0.2  # of each class, where the source has no test part
+FEWEST_WRITERS = 5  # with fewer, a whole writer would be more than that fraction
 
 
 def choose_splits(dataset: Dataset, params: Preprocess) -> list[Rows]:
     """The train, validation and test images. Originals are chosen, and their duplicates follow."""
     parts, order = parts_with_test(dataset), _source_order(dataset)
+    wanted = params.validation_per_class
+    if isinstance(wanted, str) and VALIDATION not in parts:
+        is_held_out = _hold_out(dataset, parts, float(wanted.removesuffix("%")) / 100)
+        parts = np.where(is_held_out, np.int8(VALIDATION), parts)
     originals = order[dataset.is_original[order]]
     split = np.full(len(order), UNUSED)
     for label, name in enumerate(dataset.classes):
@@ -44,18 +54,21 @@ def parts_with_test(dataset: Dataset) -> NDArray[np.int8]:
     """Each image's part of the source. If there is no test part, one is held out of training."""
     if TEST in dataset.parts:
         return dataset.parts
-    is_free = dataset.is_original & (dataset.parts == TRAIN)
-    is_held_out = np.zeros(len(is_free), bool)
-    for label in range(len(dataset.classes)):
-        rows = np.flatnonzero(is_free & (dataset.labels == label))
-        is_held_out[_hold_out(dataset, rows, TEST_FRACTION)] = True
-    return np.where(is_held_out[dataset.originals], np.int8(TEST), dataset.parts)
+    return np.where(_hold_out(dataset, dataset.parts, TEST_FRACTION), np.int8(TEST), dataset.parts)
 
 
 def describe_parts(dataset: Dataset) -> list[str]:
     if TEST in dataset.parts:
         return []
-    return [f"The source has no test part, so {TEST_FRACTION:.0%} of each class is held out."]
+    held_out = f"The source has no test part, so {TEST_FRACTION:.0%} of"
+    if _whole_writers(dataset, _free_images(dataset, dataset.parts), TEST_FRACTION).any():
+        return [f"{held_out} the writers are held out."]
+    if dataset.writers is None:
+        return [f"{held_out} each class is held out."]
+    return [
+        f"{held_out} each class is held out. Whole writers are held out only if there are at "
+        f"least {FEWEST_WRITERS}, and if every class then keeps some training images."
+    ]
 
 
 def _source_order(dataset: Dataset) -> Rows:
@@ -65,10 +78,39 @@ def _source_order(dataset: Dataset) -> Rows:
     return np.arange(len(dataset.ids))
 
 
-def _hold_out(dataset: Dataset, rows: Rows, fraction: float) -> Rows:
-    """That fraction of these rows: at least one, unless that would leave none."""
-    count = min(max(1, round(fraction * len(rows))), len(rows) - 1)
-    return rows[np.argsort(dataset.ids[rows])[:count]]
+def _free_images(dataset: Dataset, parts: NDArray[np.int8]) -> Mask:
+    """Mark the images that may be held out of training. Duplicates only follow these."""
+    return np.asarray(dataset.is_original & (parts == TRAIN))
+
+
+def _hold_out(dataset: Dataset, parts: NDArray[np.int8], fraction: float) -> Mask:
+    """Mark that fraction of the training part: of its writers if possible, else of each class."""
+    is_free = _free_images(dataset, parts)
+    is_held_out = _whole_writers(dataset, is_free, fraction)
+    if not is_held_out.any():
+        for label in range(len(dataset.classes)):
+            rows = np.flatnonzero(is_free & (dataset.labels == label))
+            is_held_out[rows[_lowest(dataset.ids[rows], fraction)]] = True
+    # A duplicate in another part of the source stays there.
+    return np.asarray(is_held_out[dataset.originals] & (parts == TRAIN))
+
+
+def _whole_writers(dataset: Dataset, is_free: Mask, fraction: float) -> Mask:
+    """Mark all free images of that fraction of the writers, or none if that cannot be done."""
+    nobody = np.zeros_like(is_free)
+    if dataset.writers is None or len(np.unique(dataset.writers)) < FEWEST_WRITERS:
+        return nobody
+    names = np.unique(dataset.writers[is_free])
+    hashes = np.array([hashlib.sha256(name.encode()).hexdigest() for name in names])
+    is_held_out = is_free & np.isin(dataset.writers, names[_lowest(hashes, fraction)])
+    classes_left = np.unique(dataset.labels[is_free & ~is_held_out])
+    return is_held_out if len(classes_left) == len(dataset.classes) else nobody
+
+
+def _lowest(hashes: NDArray[Any], fraction: float) -> Rows:
+    """Return the positions of that fraction: at least one, unless that would leave none."""
+    count = min(max(1, round(fraction * len(hashes))), len(hashes) - 1)
+    return np.argsort(hashes)[:count]
 
 
 def _split_class(dataset: Dataset, given: list[Rows], name: str, params: Preprocess) -> list[Rows]:
@@ -94,13 +136,9 @@ def _split_class(dataset: Dataset, given: list[Rows], name: str, params: Preproc
         test = first(params.test_per_class, test, "test", "test_per_class")
 
     wanted, following = params.validation_per_class, 0
-    if VALIDATION in dataset.parts:
-        if isinstance(wanted, int):
-            validation = first(wanted, validation, "validation", "validation_per_class")
-    elif isinstance(wanted, str):
-        validation = _hold_out(dataset, pool, float(wanted.removesuffix("%")) / 100)
-        pool = pool[~np.isin(pool, validation)]
-    else:
+    if isinstance(wanted, int) and VALIDATION in dataset.parts:
+        validation = first(wanted, validation, "validation", "validation_per_class")
+    elif isinstance(wanted, int):
         following = wanted  # so many validation images follow the training images
 
     count = params.train_per_class

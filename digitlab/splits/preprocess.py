@@ -8,6 +8,7 @@ from digitlab.splits.corrections import COLUMNS, CORRECTIONS, Sheet, match
 from digitlab.splits.shrinking import shrink, shrink_rows
 from digitlab.support.dataset import Dataset
 from digitlab.support.errors import DigitlabError
+from digitlab.support.form import input_sides
 from digitlab.support.splits import SPLITS, Splits
 
 
@@ -28,12 +29,13 @@ def preprocess(dataset: Dataset, params: Preprocess, sheet: Sheet | None = None)
     is_counted = np.zeros(len(rows), bool)
     is_counted[preferred[np.unique(groups[preferred], return_index=True)[1]]] = True
 
+    sides = input_sides(dataset.form, params.size)
     return Splits(
-        inputs=shrink_rows(dataset.images, rows, params.size, params.level),
+        inputs=shrink_rows(dataset.images, rows, sides, params.level),
         labels=corrections.labels[rows],
         source_labels=dataset.labels[rows],
         reviewed=corrections.reviewed[rows],
-        dropped_inputs=shrink(dataset.images[dropped], params.size, params.level),
+        dropped_inputs=shrink(dataset.images[dropped], sides, params.level),
         dropped_labels=dataset.labels[dropped],
         dropped_ids=dataset.ids[dropped],
         corrections=[sheet.header, *sheet.rows.values()],
@@ -48,4 +50,5 @@ def preprocess(dataset: Dataset, params: Preprocess, sheet: Sheet | None = None)
         classes=dataset.classes,
         form=dataset.form,
         threshold=params.level,
+        writers=None if dataset.writers is None else dataset.writers[rows],
     )

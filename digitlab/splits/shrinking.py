@@ -10,11 +10,11 @@ DARKEST_INK = 16
 
 
 def shrink_rows(
-    images: NDArray[np.uint8], rows: NDArray[np.int64], size: int, threshold: int | None
+    images: NDArray[np.uint8], rows: NDArray[np.int64], size: tuple[int, int], threshold: int | None
 ) -> NDArray[np.uint8]:
     """These rows of a data set's images, shrunk a few at a time to spare memory."""
-    inputs = np.empty((len(rows), size, size), np.uint8)
-    count = CHUNK // max(images[0].size, size * size)
+    inputs = np.empty((len(rows), *size, *images.shape[3:]), np.uint8)
+    count = CHUNK // max(images[0].size, inputs[0].size)
     for start in range(0, len(rows), count):
         part = slice(start, start + count)
         inputs[part] = shrink(images[rows[part]], size, threshold)

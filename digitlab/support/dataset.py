@@ -15,7 +15,8 @@ TRAIN, VALIDATION, TEST = range(3)
 
 @dataclass(frozen=True)
 class Dataset(Stored):
-    images: NDArray[np.uint8]  # (count, height, width); 0 is background and 255 is ink
+    # These are (count, height, width) with 255 for ink, or (count, height, width, 3) for colour.
+    images: NDArray[np.uint8]
     labels: NDArray[np.int64]  # positions in `classes`
     indices: NDArray[np.int64]  # positions in the source's part
     ids: NDArray[np.uint64]
@@ -25,7 +26,8 @@ class Dataset(Stored):
     classes: list[str]
     form: Form
     notes: list[str]  # the source's credit, and what decoding decided
-    thumbnails: NDArray[np.uint8] | None = None  # of pictures as they were, with black as 255
+    thumbnails: NDArray[np.uint8] | None = None  # the pictures as they were; if grey, 255 is black
+    writers: NDArray[np.str_] | None = None  # if the source names them
 
     @property
     def as_given(self) -> NDArray[np.uint8]:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 CHUNK = 10_000
+PIXELS_AT_ONCE = 2**20
 WIDEST_PEN = 0.18  # as a share of a character's length
 
 
@@ -27,18 +28,35 @@ class Form(TypedDict):
     longest: int
     slack: float  # how far the ink's centre of mass strays from the middle, in pixels
     levels: NotRequired[Levels]  # unless the source was pictures
+    color: NotRequired[bool]  # whether images have a last axis for red, green and blue
+    keeps_shape: NotRequired[bool]  # otherwise pictures and inputs are stretched to fit
 
 
 MNIST_FORM = Form(height=28, width=28, handwriting=True, box=20, shortest=16, longest=20, slack=0.5)
+
+
+def image_shape(form: Form) -> tuple[int, ...]:
+    """Return the shape of one image. A grey one has no axis for channels."""
+    height, width = form["height"], form["width"]
+    return (height, width, 3) if form.get("color") else (height, width)
+
+
+def input_sides(form: Form, size: int) -> tuple[int, int]:
+    """Return the height and width of the network's input, whose longer side is `size`."""
+    if not form.get("keeps_shape"):
+        return size, size
+    scale = size / max(form["height"], form["width"])
+    return max(1, round(scale * form["height"])), max(1, round(scale * form["width"]))
 
 
 def apply_levels(values: NDArray[Any], levels: Levels) -> NDArray[np.uint8]:
     images, low, high = values, levels["low"], levels["high"]
     if values.dtype != np.uint8 or (low, high) != (0, 255):
         images = np.empty(values.shape, np.uint8)
-        for start in range(0, len(values), CHUNK):
-            part = (values[start : start + CHUNK].astype(np.float32) - low) * (255 / (high - low))
-            images[start : start + CHUNK] = np.rint(part.clip(0, 255))
+        count = max(1, PIXELS_AT_ONCE // values[0].size)
+        for start in range(0, len(values), count):
+            part = (values[start : start + count].astype(np.float32) - low) * (255 / (high - low))
+            images[start : start + count] = np.rint(part.clip(0, 255))
     images = 255 - images if levels["dark"] else images
     return images.swapaxes(1, 2) if levels["transposed"] else images
 
@@ -71,13 +89,13 @@ def looks_handwritten(images: NDArray[np.uint8]) -> bool:
     return bool(np.median(widths / placement(sample)[0]) < WIDEST_PEN)
 
 
-def measure_form(images: NDArray[np.uint8], handwriting: bool | None) -> Form:
+def measure_form(images: NDArray[np.uint8], handwriting: bool) -> Form:
     chunks = [placement(images[start : start + CHUNK]) for start in range(0, len(images), CHUNK)]
     sides, offsets = map(np.concatenate, zip(*chunks, strict=True))
     return Form(
         height=images.shape[1],
         width=images.shape[2],
-        handwriting=looks_handwritten(images) if handwriting is None else handwriting,
+        handwriting=handwriting,
         box=int(np.median(sides)),
         shortest=int(sides.min()),
         longest=int(sides.max()),

@@ -17,7 +17,7 @@ SPLITS = ("train", "validation", "test")
 class Splits(Stored):
     """Every array runs through the train, validation and test images, in that order."""
 
-    inputs: NDArray[np.uint8]  # (count, size, size), from 0 to 255
+    inputs: NDArray[np.uint8]  # (count, height, width), with an axis for any colour; 0 to 255
     labels: NDArray[np.int64]
     rows: NDArray[np.int64]  # positions in the `Dataset`
     indices: NDArray[np.int64]
@@ -37,6 +37,7 @@ class Splits(Stored):
     classes: list[str]
     form: Form
     threshold: int | None
+    writers: NDArray[np.str_] | None = None
     learnt_counts: tuple[int, int] = (0, 0)  # validation and test images that `new_to` left out
 
     def new_to(self, learnt: NDArray[np.bytes_]) -> Self:

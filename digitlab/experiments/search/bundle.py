@@ -13,7 +13,6 @@ from digitlab.experiments.search.trial import SPLITS
 from digitlab.experiments.search.worker import versions
 from digitlab.model.file import Model
 from digitlab.settings.params import Params
-from digitlab.sources.collect import collect
 from digitlab.sources.decode import decode
 from digitlab.splits.corrections import CORRECTIONS, read_sheet
 from digitlab.splits.preprocess import preprocess
@@ -38,8 +37,7 @@ def pack(root: Path, params: Params, space: Space) -> Bundle:
     """The stages' own functions make the splits afresh, so the workspace may be in any state."""
     with TemporaryDirectory() as name:
         folder = Path(name)
-        collect(root / params.data.source, folder / "source.zip")
-        dataset = decode(folder / "source.zip")
+        dataset = decode(root / params.data.source)
         splits = preprocess(dataset, params.preprocess, read_sheet(root / CORRECTIONS))
         _without_tests(splits, dataset).save(folder / SPLITS)
 
@@ -83,5 +81,6 @@ def _without_tests(splits: Splits, dataset: Dataset) -> Splits:
         corrections=[],
         notes=[],
         files=[],
+        writers=None,
         threshold=None,
     )

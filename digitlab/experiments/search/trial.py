@@ -19,6 +19,7 @@ import numpy as np
 from digitlab.settings.params import Params
 from digitlab.splits.shrinking import shrink_rows
 from digitlab.support.errors import DigitlabError
+from digitlab.support.form import input_sides
 from digitlab.support.splits import Splits
 from digitlab.training.starting import starting_model, starting_weights
 from digitlab.training.trainer import Trainer
@@ -29,7 +30,8 @@ SPLITS = Path("splits")  # without test images, and not yet shrunk
 @lru_cache(8)
 def shrunk(size: int, threshold: int | None) -> Splits:
     splits = Splits.load(SPLITS)
-    inputs = shrink_rows(splits.inputs, np.arange(len(splits.inputs)), size, threshold)
+    sides = input_sides(splits.form, size)
+    inputs = shrink_rows(splits.inputs, np.arange(len(splits.inputs)), sides, threshold)
     return replace(splits, inputs=inputs, threshold=threshold)
 
 

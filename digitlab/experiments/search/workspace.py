@@ -11,7 +11,7 @@ from typing import Self
 
 from digitlab.experiments.runs import resolve
 from digitlab.settings.params import PARAMS, Params
-from digitlab.sources.listing import is_clutter
+from digitlab.sources.files import is_clutter
 from digitlab.support.project import dvc, git
 from digitlab.support.yaml import parse_yaml
 

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from digitlab.pictures.ink import THRESHOLD, dark_on_light, lone_character
+from digitlab.pictures.ink import THRESHOLD, dark_on_light
 from digitlab.pictures.raster import Grey, morphed, resized
 from digitlab.support.form import pen_width
 
@@ -14,16 +14,20 @@ COARSE = 24  # pixels along a side, at which only large shapes show
 ON_PAPER, THIN = 0.5, 0.6  # shares of the pictures; either is enough
 
 
-def is_handwriting(pictures: list[Grey]) -> bool:
-    upright = (dark_on_light(grey) for grey in pictures if np.ptp(grey))
-    votes = [(_is_marks_on_paper(grey), _has_thin_strokes(grey)) for grey in upright]
-    on_paper, thin = np.mean(votes or [(True, True)], axis=0)
+def signs_of_writing(grey: Grey) -> tuple[bool, bool]:
+    """Return whether a picture shows marks on paper, and whether it has thin strokes."""
+    upright = dark_on_light(grey)
+    return _is_marks_on_paper(upright), _has_thin_strokes(upright)
+
+
+def is_handwriting(signs: list[tuple[bool, bool]]) -> bool:
+    """Judge a source by the signs of writing in some of its pictures."""
+    on_paper, thin = np.mean(signs or [(True, True)], axis=0)
     return bool(on_paper >= ON_PAPER or thin >= THIN)
 
 
-def characters_in(grey: Grey) -> int:
-    """How many marks stand side by side in the middle of a picture."""
-    ink, _ = lone_character(dark_on_light(grey))
+def characters_in(ink: Grey) -> int:
+    """Count the marks that stand side by side in a piece of ink."""
     inked = (ink > THRESHOLD).any(axis=0)
     return int(np.sum(np.diff(inked, prepend=False) & inked))
 

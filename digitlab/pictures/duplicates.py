@@ -55,7 +55,7 @@ def find_originals(
 
 def fingerprints(images: Images, rows: Rows) -> Floats:
     """A row of length 1 for each of these images, or of zeros for a blank one."""
-    _, height, width = images.shape
+    height, width = images.shape[1:3]
     down, across = _samplers(height), _samplers(width).swapaxes(1, 2).copy()
     chunks = []
     for some in np.array_split(rows, len(rows) * height * width // PIXELS_AT_ONCE + 1):
@@ -68,7 +68,9 @@ def fingerprints(images: Images, rows: Rows) -> Floats:
 
 
 def _less_background(images: Images) -> Floats:
-    """The background is the median of an image's rim."""
+    """The background is the median of an image's rim. Colour is averaged away."""
+    if images.ndim == 4:
+        images = images.mean(axis=3, dtype=np.float32)
     rim = np.hstack([images[:, 0], images[:, -1], images[:, :, 0], images[:, :, -1]])
     background = np.sort(rim.astype(np.float32))[:, rim.shape[1] // 2]
     return np.asarray(images - background[:, None, None])

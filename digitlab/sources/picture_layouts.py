@@ -1,0 +1,140 @@
+"""The layouts that could describe picture files: a pattern for their paths, or a list of them."""
+
+import glob
+import os
+from collections import Counter
+from collections.abc import Iterator
+from itertools import product
+from statistics import mode
+from typing import Any
+
+import numpy as np
+
+from digitlab.sources.classes import FEWEST
+from digitlab.sources.layout import Layout
+from digitlab.sources.parts import part_in_path, part_named, words_of
+from digitlab.sources.readers import Reading, apply_pattern, named_pictures
+from digitlab.sources.table import LABEL, Table
+from digitlab.sources.table_layouts import column_layouts
+
+OWN_FOLDER = "{label}/*"
+SEPARATORS = "_- ."
+FEW = 0.1  # Up to this fraction of the images may be strays.
+
+Division = dict[str, list[str]]  # the patterns of each part
+
+
+def picture_layouts(paths: list[str], tables: list[Table], given: Layout) -> Iterator[Layout]:
+    given = given.changed(reader="pictures")
+    divisions = [given.parts] if given.parts else _divisions(paths)
+    listed = [] if given.pattern else list(_list_layouts(paths, tables, divisions, given))
+    yield from listed
+    if given.pattern:
+        patterns = [given.pattern]
+    elif given.label or any(LABEL.fullmatch(layout.label or "") for layout in listed):
+        patterns = []  # A column that is called the label leaves no question.
+    else:
+        patterns = [*_folder_patterns(paths), *_name_patterns(paths)]
+    for pattern, parts in product(patterns, divisions):
+        yield given.changed(label=pattern, parts=parts)
+
+
+def _folder_patterns(paths: list[str]) -> list[str]:
+    """Return a pattern for each level of folders, counted from below and from above."""
+    depths = {path.count("/") for path in paths}
+    from_below = ["{label}" + "/*" * level for level in range(1, max(depths) + 1)]
+    from_above = ["*/" * level + "{label}/**" for level in range(max(depths) - 1)]
+    return from_below + from_above if len(depths) > 1 else from_below
+
+
+def _name_patterns(paths: list[str]) -> list[str]:
+    """Return a pattern for each field of a usual name, such as the three of CAP_A_0.png."""
+    stems = [path.rpartition("/")[2].rpartition(".")[0] for path in paths]
+    usual = mode("".join(letter for letter in stem if letter in SEPARATORS) for stem in stems)
+    if not usual:
+        return ["{label}.*"]
+    present = [separator for separator in SEPARATORS if separator in usual]
+    patterns = [f"{{label}}{separator}*" for separator in present]
+    patterns += [f"*{separator}{{label}}.*" for separator in present]
+    for field in range(1, min(len(usual), 9)):
+        before, after = usual[:field], usual[field:]
+        patterns.append("*" + "*".join(before) + "{label}" + "*".join(after) + "*.*")
+    return patterns
+
+
+def _divisions(paths: list[str]) -> list[Division]:
+    """List the ways in which the names of folders may divide these pictures into parts."""
+    shared = os.path.commonprefix(paths).count("/")  # noqa: RUF071
+    depths, unnamed = {}, Counter[int]()  # how deep the pictures lie, in a part's folder or not
+    for folder, count in Counter(path.rpartition("/")[0] for path in paths).items():
+        names = folder.split("/") if folder else []
+        levels = [n for n in range(shared, len(names)) if part_named(names[n])]
+        if levels:
+            depths["/".join(names[: levels[0] + 1])] = len(names)
+        else:
+            unnamed[len(names)] += count
+
+    # A class or a writer may be called `train` too, but it then lies among others of its kind.
+    plain = [folder for folder, depth in depths.items() if depth not in unnamed]
+    other_words = {
+        tuple(word for word in words_of(folder.rpartition("/")[2]) if not part_named(word))
+        for folder in plain
+    }
+    divisions = _divided_by(plain)
+    if len(plain) < len(depths):
+        return divisions + _divided_by(list(depths))
+    if "train" in divisions[0] and divisions[0]["train"] != ["*"]:
+        is_certain = len(divisions[0]) > 1 or unnamed.total() <= FEW * len(paths)
+        return divisions[:1] if is_certain and len(other_words) == 1 else [*divisions, {}]
+    return divisions if other_words <= {()} else [*divisions, {}]
+
+
+def _divided_by(folders: list[str]) -> list[Division]:
+    """Take these folders for parts. All other pictures are left out, or else trained on."""
+    named: Division = {}
+    for folder in folders:
+        named.setdefault(str(part_in_path(folder)), []).append(f"/{glob.escape(folder)}")
+    held_out = {part: patterns for part, patterns in named.items() if part != "train"}
+    joined = held_out | {"train": ["*"]} if held_out else {}
+    return [named, joined] if "train" in named else [joined]
+
+
+def _list_layouts(
+    paths: list[str], tables: list[Table], divisions: list[Any], given: Layout
+) -> Iterator[Layout]:
+    """Yield a layout for each column that may label the pictures which these tables list."""
+    lists, first = {}, None
+    for table in tables:
+        if len(table.columns) < 2 or len(table) < 2 or "submission" in table.path.lower():
+            continue
+        counts = {n: len(set(named_pictures(table, n, paths)) - {None}) for n in table.columns}
+        column = max(counts, key=counts.__getitem__)
+        if 2 * counts[column] > min(len(table), len(paths)):
+            lists[table.path] = column
+            if first is None or part_in_path(table.path) == "train":
+                first = table
+    if first is None:
+        return
+
+    if divisions == [{}] and "train" in map(part_in_path, lists):
+        divisions = [{}]
+        for path in lists:
+            divisions[0].setdefault(part_in_path(path) or "train", []).append(glob.escape(path))
+    columns = [name for name in first.columns if name != lists[first.path]]
+    for parts in divisions:
+        yield from column_layouts(first, columns, given.changed(lists=lists, parts=parts))
+
+
+def with_writer(reading: Reading) -> str:
+    """Return the pattern, with `{writer}` for a level of folders that each hold several classes."""
+    pattern, rows = str(reading.layout.pattern), np.flatnonzero(reading.is_used)
+    paths = [reading.pictures[row].path for row in rows]
+    for candidate in "{writer}/" + pattern, pattern.replace("/*/", "/{writer}/", 1):
+        writers = apply_pattern(candidate, paths, "writer")
+        names = set(writers.tolist())
+        pairs = set(zip(writers.tolist(), reading.labels[rows].tolist(), strict=True))
+        are_names = all(name and not part_named(name) for name in names)
+        is_crossed = len(pairs) >= 2 * len(names) and len(paths) >= FEWEST * len(names)
+        if len(names) > 1 and are_names and is_crossed and "**" not in pattern:
+            return candidate
+    return pattern
