@@ -5,7 +5,7 @@ data:
   source: data/sources/mnist-sample  # `digitlab add PATH` sets this to your own data
 
 preprocess:
-  size: 7                    # side of the network's input, in pixels
+  size: 7                    # longer side of the network's input, in pixels
   threshold: 32              # a pixel is 1 from this grey level up; none keeps grey levels
   train_per_class: 100       # a count, or all
   validation_per_class: 100  # a count, or a share such as 10%

@@ -68,7 +68,7 @@ class Sample:
         points += np.random.default_rng(0).normal(0, 0.01, points.shape)  # This breaks ties.
         distances = np.square(points).sum(axis=1) - 2 * points @ points.T
         allowed = ~np.eye(len(points), dtype=bool) & (True if among is None else among)
-        is_same = self.pairs(labels) & allowed
+        is_same = self._pairs(labels) & allowed
         nearest = np.where(allowed, distances, np.inf).argmin(axis=1)
         chance = is_same.sum(axis=1) / allowed.sum(axis=1).clip(min=1)
         excess = is_same[np.arange(len(points)), nearest].sum() - chance.sum()
@@ -76,7 +76,14 @@ class Sample:
             return 0
         return float(excess / max(1, np.sum(1 - chance[allowed.any(axis=1)])))
 
-    def pairs(self, labels: Labels) -> Mask:
+    def agreement_beyond(self, feature: str, labels: Labels, rival: Labels) -> float:
+        """Return the agreement that rival labels, such as writers, can neither cause nor hide."""
+        together = self._pairs(rival)
+        # A 7 is sought among other writers' pictures, unless hardly any of them is a 7.
+        is_crossed = np.any(self._pairs(labels) & ~together, axis=1).mean() > 0.5
+        return self.agreement(feature, labels, ~together if is_crossed else together)
+
+    def _pairs(self, labels: Labels) -> Mask:
         """Mark the pairs of pictures that have the same label."""
         return np.asarray(np.equal.outer(labels[self.rows], labels[self.rows]))
 

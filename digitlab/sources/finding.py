@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
 # The pictures speak against a label whose agreement is under both of these.
 WEAK_AGREEMENT, FRACTION_OF_RIVAL = 0.15, 1 / 3
+# They also do if the shapes of handwriting give a rival this lead, which no mere writer gets.
+CLEAR_LEAD = 0.4
 
 
 def settle(source: Source) -> Reading:
@@ -149,9 +151,9 @@ def _borne_out(readings: list[Reading], sample: Callable[[], Sample]) -> list[Re
         if not pictures.rows or not (is_numbered or pictures.is_handwriting):
             return False
         theirs = max(pictures.agreement(each, rival.labels) for each in (look, "colours"))
-        # The rival's likeness must not hide this field's, so pairs are held alike in the rival.
-        together = pictures.pairs(rival.labels)
-        ours = max(pictures.agreement(look, reading.labels, x) for x in (together, ~together))
+        ours = pictures.agreement_beyond(look, reading.labels, rival.labels)
+        if pictures.is_handwriting and pictures.agreement(look, rival.labels) - ours > CLEAR_LEAD:
+            return True
         return theirs > 0 and ours < min(WEAK_AGREEMENT, FRACTION_OF_RIVAL * theirs)
 
     kept = [each for each in readings if not any(is_ignored(each, rival) for rival in readings)]
