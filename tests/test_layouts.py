@@ -98,10 +98,10 @@ def what_is_read(folder, lines=()):
     return {reading.pictures[n].path: (reading.labels[n], SPLITS[reading.parts[n]]) for n in rows}
 
 
-def outcomes(folder, lines=()):
-    """What each offered answer leads to. One may lead to a question on something else."""
+def outcomes(folder):
+    """What the source is read as, or else what each offered answer leads to."""
     try:
-        return [what_is_read(folder, lines)]
+        return [what_is_read(folder)]
     except Question as question:
         answers = [yaml_lines(keys) for _, keys in question.answers]
         assert all(line in str(question) for answer in answers for line in answer)
@@ -110,7 +110,7 @@ def outcomes(folder, lines=()):
 
 def test_random_layouts_are_read_rightly_or_asked_about(sample, tmp_path):
     unasked = []
-    for seed in range(int(os.environ.get("LAYOUTS", 80))):
+    for seed in range(80):
         written = write_random_layout(tmp_path / str(seed), sample, seed)
         try:
             assert what_is_read(tmp_path / str(seed)) == written.truth, seed
@@ -118,7 +118,6 @@ def test_random_layouts_are_read_rightly_or_asked_about(sample, tmp_path):
         except Question:
             assert written.truth in outcomes(tmp_path / str(seed)), seed
             is_asked = True
-        print(seed, is_asked, written.style, next(iter(written.truth)), set(written.truth.values()))
         # Writers make a second sensible reading: to tell them apart.
         if written.style in PLAIN:
             unasked.append(not is_asked)
@@ -161,7 +160,7 @@ def test_the_manuals_first_example_needs_no_question(sample, tmp_path):
 def test_the_middle_field_of_a_name_is_offered(sample, tmp_path):
     for n, image in enumerate(sample.images[:36]):  # The pictures speak for no field.
         save(tmp_path / f"{['CAP', 'LOW'][n % 2]}_{'ABC'[n % 3]}_{n // 6}.png", image)
-    assert set("ABC") in [{label for label, _ in each.values()} for each in outcomes(tmp_path)]
+    assert set("ABC") in classes_on_offer(tmp_path)
 
 
 def test_a_folder_named_test_beside_the_classes_is_asked_about(sample, tmp_path):
@@ -172,7 +171,44 @@ def test_a_folder_named_test_beside_the_classes_is_asked_about(sample, tmp_path)
 def test_class_folders_of_uneven_depth(sample, tmp_path):
     write_pictures(tmp_path, sample, {"cat": 9, "dog/old": 9})
     write_pictures(tmp_path, sample, {"cat": 0, "dog/new": 9}, start=9)
-    assert {"cat", "dog"} in [{label for label, _ in each.values()} for each in outcomes(tmp_path)]
+    assert {"cat", "dog"} in classes_on_offer(tmp_path)
+
+
+def classes_on_offer(folder):
+    return [{label for label, _ in each.values()} for each in outcomes(folder)]
+
+
+def test_a_folder_at_another_depth_is_not_silently_a_class(sample, tmp_path):
+    write_pictures(tmp_path / "images", sample, {"a": 9, "b": 9})
+    write_pictures(tmp_path, sample, {"test_images": 5}, start=9)
+    assert decode(tmp_path).classes == ["a", "b"]
+    (tmp_path / "test_images").rename(tmp_path / "consent forms")
+    with pytest.raises(Question, match=r'label: "images/\{label\}/\*"'):
+        decode(tmp_path)
+
+
+def test_a_class_of_several_words_is_offered(sample, tmp_path):
+    names = ["hot_dog", "hot_pot", "pie"]
+    for digit, name in enumerate(names):
+        for n, image in enumerate(sample.images[sample.labels == digit][:12]):
+            save(tmp_path / f"{name}_{n}.png", image)
+    assert set(names) in classes_on_offer(tmp_path)
+
+
+def test_a_second_table_neither_labels_the_pictures_nor_is_packed(sample, tmp_path):
+    folder = tmp_path / "scans"
+    for n in range(40):
+        save(folder / f"s{n}.png", sample.images[n])
+    tables = {"consent": ("agreed", ["no", "yes"] * 20), "names": ("label", list("abcd") * 10)}
+    for name, (column, cells) in tables.items():
+        rows = [f"s{n}.png,{cell}" for n, cell in enumerate(cells)]
+        (folder / f"{name}.csv").write_text("\n".join([f"file,{column}", *rows]))
+    assert decode(folder).classes == list("abcd")
+    with zipfile.ZipFile(snapshot_of(folder, tmp_path)) as snapshot:
+        assert "consent.csv" not in snapshot.namelist()
+    (folder / "source.yaml").write_text("writer: pupl")
+    with pytest.raises(DigitlabError, match="no column 'pupl'"):
+        decode(folder)
 
 
 def test_small_classes_are_named_whatever_else_is_in_the_name(sample, tmp_path):

@@ -96,8 +96,8 @@ def test_a_page_in_the_table_the_json_the_files_and_the_picture(sample, shipped,
     seen = np.asarray(Image.open(tmp_path / "seen.png"), int)[52:, 10:]
     for each in record["numbers"]:
         left, top, right, bottom = each["box"]
-        writing = np.asarray(picture.convert("L"))[top:bottom, left:right]
-        assert np.array_equal(seen[top:bottom, left:right, 0], writing)
+        writing = np.asarray(picture.convert("RGB"))[top:bottom, left:right]
+        assert np.array_equal(seen[top:bottom, left:right], writing)
         red, green, _ = seen[top:bottom, 1202 + left : 1202 + right].mean(axis=(0, 1))
         assert (green > red) == each["sure"]
     first, second = run().stdout.splitlines()[1:3]

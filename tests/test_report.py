@@ -284,7 +284,7 @@ def test_oblong_colour_images_keep_their_shape_and_colour(
     tile = np.asarray(Image.open(next(plots.glob("errors/*.png"))))[:, -56:]
     assert (tile[:14] == 255).all() and tile[14:42, :, 1:].max() == 0 < tile[14:42, :, 0].max()
     page = open_report(tmp_path)
-    assert page.evaluate("[sprites.input.height, sprites.input.width]") == [21, 42]
+    assert page.evaluate("[sprites.input.height, sprites.input.width]") == [28, 56]
     assert page.locator("#weights canvas").count() > 5
 
 

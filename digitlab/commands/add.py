@@ -21,7 +21,7 @@ from digitlab.sources.source import Source, open_source
 from digitlab.sources.tracking import warn_if_dvc_manages
 from digitlab.splits.choosing import choose_splits, describe_parts, parts_with_test
 from digitlab.support.dataset import Dataset
-from digitlab.support.errors import DigitlabError
+from digitlab.support.errors import DigitlabError, listed
 from digitlab.support.files import restored_on_failure, staged
 from digitlab.support.privacy import exposed_files, ignore, ignore_in_this_clone
 from digitlab.support.project import commit, dvc, find_root, git
@@ -61,6 +61,9 @@ def run(path: Path, name: str | None) -> None:
         print(plain(message))
     print(f"Found {len(dataset.images):,} images in {len(dataset.classes)} classes.\n")
     print(_counts(dataset), "", *map(plain, dataset.notes + describe_parts(dataset)), sep="\n")
+    if dataset.writers is not None:
+        print(plain(f"These are taken to be writers: {listed(sorted(set(dataset.writers)), 5)}."))
+        print("If they are not, give 'writer: false', or a label pattern without {writer}.")
     print(f"\nThe snapshot's {LAYOUT} says how it is read:")
     for line in yaml_lines(reading.layout.model_dump(exclude_defaults=True)):
         print(f"  {line}")

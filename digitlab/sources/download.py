@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pooch
 import requests
-from tqdm import tqdm
 from urllib3.exceptions import HTTPError as TransferError
 from urllib3.util import Retry
 
@@ -15,6 +14,7 @@ from digitlab.sources.files import MAX_BYTES
 from digitlab.sources.layout import Manifest
 from digitlab.support.errors import DigitlabError
 from digitlab.support.files import user_cache
+from digitlab.support.progress import Bar
 
 ATTEMPTS = 3
 LONGEST_WAIT = 60  # seconds, whatever a mirror asks for
@@ -54,7 +54,7 @@ def _receive(url: str, path: str, _: object, timeout: float) -> None:
     with requests.get(url, headers=headers, stream=True, timeout=timeout) as response:
         response.raise_for_status()
         size = response.raw.length_remaining or 0
-        bar = tqdm(desc=url.rsplit("/")[-1], total=size, unit="B", unit_scale=True, leave=False)
+        bar = Bar(desc=url.rsplit("/")[-1], total=size, unit="B", unit_scale=True, leave=False)
         with bar, Path(path).open("wb") as file:
             for chunk in response.raw.stream(2**16, decode_content=False):
                 if max(size, file.tell() + len(chunk)) > MAX_BYTES:

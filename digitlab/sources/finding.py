@@ -58,6 +58,8 @@ def settle(source: Source) -> Reading:
     [reading] = readings
     _refuse_lost_files(source, reading)
     number_classes(reading)
+    if given.writer and not np.any(reading.writers != ""):
+        raise DigitlabError(f"in {LAYOUT}, no column {given.writer!r} lies beside the labels.")
     names = [table.class_names.get(str(reading.layout.label)) for table in reading.tables]
     reading = replace(reading, layout=reading.layout.completed(classes=next(iter(names), None)))
     if not reading.pictures:
@@ -117,19 +119,20 @@ def _is_doubtful(reading: Reading) -> bool:
 def _distinct(readings: list[Reading]) -> list[Reading]:
     """Of the readings that group the same training images alike, keep the one that uses most."""
     distinct: dict[object, Reading] = {}
-    for reading in sorted(readings, key=lambda reading: -reading.is_used.sum()):
+    for reading in readings:
         rows = np.flatnonzero(reading.is_used & (reading.parts == TRAIN))
         _, firsts, classes = np.unique(reading.labels[rows], return_index=True, return_inverse=True)
         arrays = rows, reading.parts, firsts[classes]
         key = *(table.path for table in reading.tables), *(array.tobytes() for array in arrays)
-        distinct.setdefault(key, reading)
+        if key not in distinct or reading.is_used.sum() > distinct[key].is_used.sum():
+            distinct[key] = reading
     return list(distinct.values())
 
 
 def _wastes_a_part(reading: Reading) -> bool:
     """Only a plain `test` folder is expected to have no labels. `valid` may well be a class."""
     for part, patterns in reading.layout.parts.items():
-        is_plain_test = patterns[0].lower().endswith("/test")
+        is_plain_test = any(pattern.lower().endswith("/test") for pattern in patterns)
         is_wasted = not reading.is_used[reading.parts == SPLITS.index(part)].any()
         if is_wasted and not is_plain_test and not reading.tables:
             return True
@@ -146,7 +149,10 @@ def _borne_out(readings: list[Reading], sample: Callable[[], Sample]) -> list[Re
     def is_ignored(reading: Reading, rival: Reading) -> bool:
         # Other things than writing may be too hard for this test, so their words are trusted.
         is_numbered = all(re.search(r"\d", label) for label in reading.counts)
-        if reading.layout.label in (OWN_FOLDER, rival.layout.label):
+        label = str(reading.layout.label)
+        if label == rival.layout.label or label.endswith((OWN_FOLDER, "/**")):
+            return False
+        if not np.array_equal(reading.parts, rival.parts):
             return False
         if not pictures.rows or not (is_numbered or pictures.is_handwriting):
             return False

@@ -39,7 +39,7 @@ def describe_arrays(reading: Reading) -> Layout:
     layout = layout.completed(color=has_colour and not layout.handwriting, transposed=bool(emnist))
     if not layout.levels:
         training = [each for each in reading.tables if parts_of([each.path], layout)[0] == TRAIN]
-        layout = layout.changed(levels=_usual_range(training, layout))
+        layout = layout.changed(levels=_training_range(training, layout))
         for table in reading.tables:
             require_same_scale(table, in_shade(images_of(table, layout), layout), levels_of(layout))
 
@@ -57,18 +57,23 @@ def levels_of(layout: Layout) -> Levels:
 
 def images_of(table: Table, layout: Layout) -> NDArray[Any]:
     """Return a table's images as (count, height, width), or with red, green and blue last."""
-    images: NDArray[Any] = split_rows(table, layout)[0]
+    images = channels_last(split_rows(table, layout)[0], table.path)
+    if images.dtype.kind == "f" and not np.isfinite(images.min() + images.max()):
+        raise DigitlabError(_first_pixel(table, images, ~np.isfinite(images)) + "is not a number.")
+    return images
+
+
+def channels_last(images: NDArray[Any], name: str) -> NDArray[Any]:
+    """Colour may be an image's first axis or its last. One channel, or alpha, is dropped."""
     if images.ndim == 4 and images.shape[1] in (1, 3) and images.shape[3] > 4:
         images = np.moveaxis(images, 1, 3)
     if images.ndim == 4 and images.shape[3] in (1, 3, 4):
         images = images[..., 0] if images.shape[3] == 1 else images[..., :3]
     if images.shape[3:] not in ((), (3,)) or max(images.shape[1:3]) > MAX_SIDE:
         raise DigitlabError(
-            f"{table.path} has the shape {images.shape}, which is no row of images of at most "
+            f"{name} has the shape {images.shape}, which is no row of images of at most "
             f"{MAX_SIDE} pixels a side."
         )
-    if images.dtype.kind == "f" and not np.isfinite(images.min() + images.max()):
-        raise DigitlabError(_first_pixel(table, images, ~np.isfinite(images)) + "is not a number.")
     return images
 
 
@@ -101,8 +106,8 @@ def require_same_scale(table: Table, images: NDArray[Any], levels: Levels) -> No
         )
 
 
-def _usual_range(tables: list[Table], layout: Layout) -> list[float]:
-    """Return 0 to 255 or 0 to 1 where the pixels fit those, and otherwise their own extremes."""
+def _training_range(tables: list[Table], layout: Layout) -> list[float]:
+    """A few odd values among bytes are refused, since they would change the range."""
     arrays = [in_shade(images_of(table, layout), layout) for table in tables]
     low, high = float(min(map(np.min, arrays))), float(max(map(np.max, arrays)))
     if low == high:
@@ -120,6 +125,11 @@ def _usual_range(tables: list[Table], layout: Layout) -> list[float]:
                     + "is not a whole number from 0 to 255, as all others are. Is it a mistake?"
                     + settled_by(f"levels: [{low:g}, {high:g}]")
                 )
+    return usual_range(low, high)
+
+
+def usual_range(low: float, high: float) -> list[float]:
+    """Return 0 to 255 or 0 to 1 where these extremes fit those, and otherwise the extremes."""
     for top in 1.0, 255.0:
         if low >= 0 and top / 2 < high <= top:
             return [0.0, top]

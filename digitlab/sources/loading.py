@@ -5,12 +5,12 @@ import re
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image, ImageOps
 
 from digitlab.pictures.batch import in_chunks
-from digitlab.pictures.fitting import fit_frame, single_image
+from digitlab.pictures.fitting import single_image
 from digitlab.pictures.opening import SOURCE_SIDE, PictureError, open_picture
 from digitlab.pictures.sample import Sample
 from digitlab.sources.files import File
@@ -36,7 +36,6 @@ class Loaded(NamedTuple):
 
 
 def sample_of(files: list[File]) -> Sample:
-    cv2.setNumThreads(1)  # The cores go to several pictures at once.
     rows = sorted(np.random.default_rng(0).permutation(len(files))[:SAMPLE].tolist())
     return Sample.of(rows, (_content(files[row]) for row in rows))
 
@@ -81,7 +80,6 @@ def _is_handwriting(reading: Reading, sample: Sample) -> bool:
 
 
 def load_pictures(files: list[File], form: Form) -> list[Loaded]:
-    cv2.setNumThreads(1)
     contents = (_content(file) for file in files)
     loading = in_chunks(lambda some: [_load(form, each) for each in some], contents, len(files))
     results: list[Any] = list(with_progress(loading, len(files), "picture"))
@@ -98,12 +96,10 @@ def _load(form: Form, content: bytes) -> Loaded | PictureError:
     except PictureError as error:  # All bad files are named at once.
         return error
     image = single_image(picture.pixels, form)
-    if form.get("keeps_shape"):
-        thumbnail = image[:0]
-    else:
-        thumbnail = 255 - np.rint(fit_frame(picture.grey, THUMBNAIL, THUMBNAIL, keeps_shape=True))
     grey = np.rint(picture.grey).astype(np.uint8)
-    return Loaded(image, thumbnail.astype(np.uint8), image_id(grey), picture.has_more_pages)
+    size, paper = (THUMBNAIL, THUMBNAIL), int(grey[0].mean())
+    thumbnail = ImageOps.pad(Image.fromarray(grey), size, Image.Resampling.LANCZOS, paper)
+    return Loaded(image, 255 - np.asarray(thumbnail), image_id(grey), picture.has_more_pages)
 
 
 def _content(file: File) -> bytes:

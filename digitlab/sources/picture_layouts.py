@@ -31,8 +31,10 @@ def picture_layouts(paths: list[str], tables: list[Table], given: Layout) -> Ite
     yield from listed
     if given.pattern:
         patterns = [given.pattern]
-    elif given.label or any(LABEL.fullmatch(layout.label or "") for layout in listed):
-        patterns = []  # A column that is called the label leaves no question.
+    elif given.label:
+        patterns = []
+    elif any(LABEL.fullmatch(layout.label or "") for layout in listed):
+        patterns = [OWN_FOLDER]  # Nothing else competes with a column that is called the label.
     else:
         patterns = [*_folder_patterns(paths), *_name_patterns(paths)]
     for pattern, parts in product(patterns, divisions):
@@ -44,7 +46,12 @@ def _folder_patterns(paths: list[str]) -> list[str]:
     depths = {path.count("/") for path in paths}
     from_below = ["{label}" + "/*" * level for level in range(1, max(depths) + 1)]
     from_above = ["*/" * level + "{label}/**" for level in range(max(depths) - 1)]
-    return from_below + from_above if len(depths) > 1 else from_below
+    if len(depths) == 1:
+        return from_below
+    # The classes may also be just those folders that lie side by side.
+    parents = [folder.rpartition("/")[0] for folder in {path.rpartition("/")[0] for path in paths}]
+    usual = mode(sorted(parents))
+    return from_below + from_above + ([f"{usual}/{OWN_FOLDER}"] if usual else [])
 
 
 def _name_patterns(paths: list[str]) -> list[str]:
@@ -59,7 +66,7 @@ def _name_patterns(paths: list[str]) -> list[str]:
     for field in range(1, min(len(usual), 9)):
         before, after = usual[:field], usual[field:]
         patterns.append("*" + "*".join(before) + "{label}" + "*".join(after) + "*.*")
-    return patterns
+    return [*patterns, f"{{label}}{usual[-1]}{{number}}.*"]
 
 
 def _divisions(paths: list[str]) -> list[Division]:
@@ -76,17 +83,20 @@ def _divisions(paths: list[str]) -> list[Division]:
 
     # A class or a writer may be called `train` too, but it then lies among others of its kind.
     plain = [folder for folder, depth in depths.items() if depth not in unnamed]
-    other_words = {
-        tuple(word for word in words_of(folder.rpartition("/")[2]) if not part_named(word))
-        for folder in plain
-    }
-    divisions = _divided_by(plain)
     if len(plain) < len(depths):
-        return divisions + _divided_by(list(depths))
-    if "train" in divisions[0] and divisions[0]["train"] != ["*"]:
-        is_certain = len(divisions[0]) > 1 or unnamed.total() <= FEW * len(paths)
-        return divisions[:1] if is_certain and len(other_words) == 1 else [*divisions, {}]
-    return divisions if other_words <= {()} else [*divisions, {}]
+        return _divided_by(plain) + _divided_by(list(depths))
+    training = {_other_words(folder) for folder in plain if part_in_path(folder) == "train"}
+    if not training:
+        return _divided_by(plain) if unnamed else [{}]
+    # The parts of one set are named alike, as seg_train and seg_test are.
+    alike = _divided_by([folder for folder in plain if _other_words(folder) in training])
+    if len(alike[0]) > 1 or (len(plain) == 1 and unnamed.total() <= FEW * len(paths)):
+        return alike[:1]
+    return [*_divided_by(plain), {}]
+
+
+def _other_words(folder: str) -> tuple[str, ...]:
+    return tuple(word for word in words_of(folder.rpartition("/")[2]) if not part_named(word))
 
 
 def _divided_by(folders: list[str]) -> list[Division]:
@@ -103,7 +113,7 @@ def _list_layouts(
     paths: list[str], tables: list[Table], divisions: list[Any], given: Layout
 ) -> Iterator[Layout]:
     """Yield a layout for each column that may label the pictures which these tables list."""
-    lists, first = {}, None
+    lists = {}
     for table in tables:
         if len(table.columns) < 2 or len(table) < 2 or "submission" in table.path.lower():
             continue
@@ -111,18 +121,18 @@ def _list_layouts(
         column = max(counts, key=counts.__getitem__)
         if 2 * counts[column] > min(len(table), len(paths)):
             lists[table.path] = column
-            if first is None or part_in_path(table.path) == "train":
-                first = table
-    if first is None:
-        return
+    tables = [table for table in tables if table.path in lists]
+    columns = {n: c for t in tables for n, c in t.columns.items() if n != lists[t.path]}
 
-    if divisions == [{}] and "train" in map(part_in_path, lists):
-        divisions = [{}]
-        for path in lists:
-            divisions[0].setdefault(part_in_path(path) or "train", []).append(glob.escape(path))
-    columns = [name for name in first.columns if name != lists[first.path]]
-    for parts in divisions:
-        yield from column_layouts(first, columns, given.changed(lists=lists, parts=parts))
+    for layout in column_layouts(columns, given):
+        # A table without that column is not read, and so stays out of the snapshot.
+        used = {table.path: lists[table.path] for table in tables if layout.label in table.columns}
+        by_table: Division = {}
+        for path in used:
+            by_table.setdefault(part_in_path(path) or "train", []).append(f"/{glob.escape(path)}")
+        is_by_table = divisions == [{}] and "train" in map(part_in_path, used)
+        for parts in [by_table] if is_by_table else divisions:
+            yield layout.changed(lists=used, parts=parts)
 
 
 def with_writer(reading: Reading) -> str:

@@ -43,6 +43,8 @@ def _description(reading: Reading) -> str:
     parts = [f"{size:,} {part}" for part, size in zip(SPLITS, sizes, strict=False) if size]
     if not reading.is_used.all():
         parts.append(f"{np.sum(~reading.is_used):,} left out")
+    if np.any(reading.writers != ""):
+        parts.append(f"by the writers {listed(sorted(set(reading.writers[reading.is_used])), 3)}")
     kind = {None: "Images", True: "Handwriting, in grey", False: "Whole pictures"}
     return (
         f"{len(classes)} classes: {listed(counts, 6)}. "

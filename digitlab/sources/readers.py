@@ -130,6 +130,7 @@ def _read_pictures(source: Source, layout: Layout) -> Reading:
 
     tables = source.tables([file for file in source.files if file.path in layout.lists])
     labels, writers = np.full((2, len(paths)), "", object)
+    is_placed = parts != UNUSED  # by its own path; any other picture goes by its table's
     for table in tables:
         named = named_pictures(table, layout.lists[table.path], paths)
         given = _column(table, layout.label), _column(table, layout.writer)
@@ -139,9 +140,11 @@ def _read_pictures(source: Source, layout: Layout) -> Reading:
                 continue
             if labels[picture] not in ("", label):
                 raise DigitlabError(f"{table.place(row)}: {paths[picture]} has two labels.")
-            labels[picture], writers[picture] = label, writer
-            if layout.part_column or parts[picture] == UNUSED:
+            if layout.part_column or not is_placed[picture]:
+                if labels[picture] and parts[picture] != part:
+                    raise DigitlabError(f"{table.place(row)}: {paths[picture]} is in two parts.")
                 parts[picture] = part
+            labels[picture], writers[picture] = label, writer
     labels, writers = labels.astype(str), writers.astype(str)
     return Reading(layout, labels, parts, writers, source.pictures, [], tables)
 
@@ -149,6 +152,7 @@ def _read_pictures(source: Source, layout: Layout) -> Reading:
 def pattern_expression(pattern: str) -> re.Pattern[str]:
     """A pattern matches the end of a path. `*` stays within one name, and `**` does not."""
     expression = re.escape(pattern).replace(r"\*\*", ".*").replace(r"\*", "[^/]*")
+    expression = expression.replace(r"\{number\}", r"\d+")
     # A field that starts a name ends as early as it can. Any other holds no dot.
     expression = re.sub(r"(^|/)\\\{(label|writer)\\\}", r"\1(?P<\2>[^/]+?)", expression)
     expression = re.sub(r"\\\{(label|writer)\\\}", r"(?P<\1>[^/.]+)", expression)

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from digitlab.sources.classes import MAX_CLASSES
 from digitlab.sources.layout import Layout, settled_by
 from digitlab.sources.parts import part_in_path, part_named, parts_of, words_of
-from digitlab.sources.table import LABEL, SMALLEST_SIDE, Table, one_hot_positions
+from digitlab.sources.table import LABEL, SMALLEST_SIDE, Columns, Table, one_hot_positions
 from digitlab.support.errors import DigitlabError
 from digitlab.support.splits import SPLITS
 
@@ -34,7 +34,8 @@ def table_layouts(tables: list[Table], given: Layout) -> Iterator[Layout]:
     """Yield a layout for each data set among these tables, and each place for its labels."""
     images = _without_copies([table for table in tables if table.has_images])
     others = [table for table in tables if not table.has_images]
-    for data_set in _data_sets(images, given):
+    data_sets = _data_sets(images, given)
+    for data_set in data_sets:
         main = min(data_set, key=lambda table: SPLITS.index(_part(table, given)))
         own_labels = own_label_layouts(main, given)
         for layout in own_labels:
@@ -43,12 +44,12 @@ def table_layouts(tables: list[Table], given: Layout) -> Iterator[Layout]:
         shape = None if main.pictures else shape_of(main, given, spare_columns=0)
         if main.pictures or shape:
             yield from _pair_layouts(data_set, main, others, given.changed(shape=shape))
-        elif not own_labels:
+        elif not own_labels and len(data_sets) == 1:
             raise DigitlabError(
                 f"{main.path} has {main.pixels.shape[1]:,} columns of numbers, which make no "
                 f"{'image of that shape' if given.shape else 'square image'}, with a label or "
-                "without. For colour, add 3 to the shape, at the end that the channels have."
-                + settled_by("shape: [HEIGHT, WIDTH]")
+                "without. Colour needs [HEIGHT, WIDTH, 3] if red, green and blue take turns, and "
+                "[3, HEIGHT, WIDTH] if all red comes first." + settled_by("shape: [HEIGHT, WIDTH]")
             )
     yield from _class_file_layouts(images, given)
 
@@ -111,9 +112,10 @@ def shape_of(table: Table, given: Layout, spare_columns: int) -> list[int] | Non
     return shape if math.prod(shape) == count else None
 
 
-def column_layouts(table: Table, columns: list[str], given: Layout) -> list[Layout]:
+def column_layouts(contents: Columns, given: Layout) -> list[Layout]:
     """Return a layout for each of these columns that may be the label."""
-    parts = [name for name in columns if _names_parts(table.columns[name])]
+    columns = list(contents)
+    parts = [name for name in columns if _names_parts(contents[name])]
     writers = [name for name in columns if name.lower() == "writer"]
     layout = given.completed(part_column=next(iter(parts), None), writer=next(iter(writers), None))
     if given.label in columns:
@@ -135,11 +137,11 @@ def _names_parts(column: NDArray[Any]) -> bool:
 def own_label_layouts(table: Table, given: Layout) -> list[Layout]:
     """Return a layout for each place in a table of images that may hold their labels."""
     if table.pictures:
-        return column_layouts(table, list(table.columns), given)
+        return column_layouts(table.columns, given)
     layouts = []
     shape = shape_of(table, given, spare_columns=0)
     if shape:
-        layouts += column_layouts(table, list(table.columns), given.changed(shape=shape))
+        layouts += column_layouts(table.columns, given.changed(shape=shape))
 
     rows = table.pixels[:: max(1, len(table) // 2000)]
     for spare in range(1, MAX_CLASSES + 1):
@@ -187,7 +189,7 @@ def _pair_layouts(
         layout = given.changed(
             reader="pair", pairs=pairs, parts=_parts([*paired, *partners], given)
         )
-        yield from column_layouts(partners[0], list(partners[0].columns), layout)
+        yield from column_layouts(partners[0].columns, layout)
 
 
 def _label_files(table: Table, others: list[Table], given: Layout) -> list[Table]:

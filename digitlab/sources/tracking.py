@@ -1,12 +1,12 @@
 """Sources that DVC could leak or damage, or that its temporary workspaces lack."""
 
-import shlex
 import sys
 from pathlib import Path
 
 from digitlab.sources.files import SNAPSHOT, is_clutter, is_manifest
 from digitlab.support.errors import DigitlabError
 from digitlab.support.privacy import exposed_files
+from digitlab.support.process import shell_words
 from digitlab.support.project import git
 
 
@@ -18,7 +18,7 @@ def refuse_if_exposed(source: Path, root: Path) -> None:
     if not all(is_clutter(file.name) for file in files):
         raise DigitlabError(
             f"git does not ignore {source}, so `dvc exp run` would commit your data with the "
-            f"experiment. Run `digitlab add {shlex.quote(str(source))}`, which makes git ignore "
+            f"experiment. Run `digitlab add {shell_words(source)}`, which makes git ignore "
             "its whole folder."
         )
 
@@ -32,7 +32,7 @@ def warn_if_dvc_manages(source: Path, root: Path) -> bool:
             print(
                 f"warning: {each} was given to `dvc add`, so `dvc exp apply` and `dvc checkout` "
                 "can delete or undo what you put there. If it is your only copy, run "
-                f"`dvc remove {shlex.quote(str(pointer))}`, move it out of the project, and "
+                f"`dvc remove {shell_words(pointer)}`, move it out of the project, and "
                 "`digitlab add` it there.",
                 file=sys.stderr,
             )
