@@ -3,7 +3,11 @@ PYTHON ?= python$(VERSION)
 RUN = . .venv/bin/activate &&
 PYTEST = $(RUN) pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
-.PHONY: result test test-slow benchmark
+# The pins are complete, so pip need not resolve them. Python compiles what it imports by itself.
+INSTALL = pip install --quiet --disable-pip-version-check --no-deps --no-compile
+PINS = uv pip compile pyproject.toml --quiet --universal --python-version $(VERSION) --no-annotate --custom-compile-command "make pins"
+
+.PHONY: result extras test test-slow benchmark pins
 
 result: .venv/installed .git
 	$(RUN) dvc repro
@@ -13,20 +17,30 @@ result: .venv/installed .git
 	@echo "The pictures are in plots/. Open plots/report.html to see them all."
 	@echo "To use dvc and digitlab yourself, run:  . .venv/bin/activate"
 
-test: .venv/installed
+extras: .venv/extras
+
+test: .venv/extras
 	$(PYTEST) -m "not slow"
 
-test-slow: .venv/installed
+test-slow: .venv/extras
 	$(PYTEST) -m slow
 
-benchmark: .venv/installed .venv-peers/installed
+benchmark: .venv/extras .venv-peers/installed
 	$(RUN) python -m benchmarks $(ONLY)
 
 .venv/installed: requirements.txt pyproject.toml .python-version
 	@$(PYTHON) --version 2>&1 | grep -qF "Python $(VERSION)." || { echo "digitlab needs Python $(VERSION). Install it, or name it: make PYTHON=/path/to/python"; exit 1; }
 	@grep -qsF "version = $(VERSION)." .venv/pyvenv.cfg || $(PYTHON) -m venv --clear .venv
-	$(RUN) pip install --quiet --disable-pip-version-check --requirement requirements.txt --editable .
+	$(RUN) $(INSTALL) --requirement requirements.txt --editable .
 	@touch $@
+
+.venv/extras: .venv/installed requirements-extras.txt
+	$(RUN) $(INSTALL) --requirement requirements-extras.txt
+	@touch $@
+
+pins:
+	$(PINS) --all-extras --output-file requirements-extras.txt
+	$(PINS) --constraint requirements-extras.txt --output-file requirements.txt
 
 .venv-peers/installed: benchmarks/requirements.txt
 	$(PYTHON) -m venv --clear .venv-peers

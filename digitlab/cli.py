@@ -5,6 +5,7 @@ from importlib import import_module
 from pathlib import Path
 
 from digitlab.support.errors import exit_on_error
+from digitlab.support.version import __version__
 
 
 def parser() -> ArgumentParser:
@@ -12,6 +13,7 @@ def parser() -> ArgumentParser:
         prog="digitlab",
         description="Tools around a digit-reading pipeline. `dvc repro` runs the pipeline itself.",
     )
+    top.add_argument("--version", action="version", version=f"digitlab {__version__}")
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, summary: str) -> ArgumentParser:
@@ -81,6 +83,8 @@ def parser() -> ArgumentParser:
 
     add = command("init", "write a new pipeline project").add_argument
     add("folder", type=Path, metavar="DIR", help="a new or empty folder")
+
+    command("upgrade", "bring this project to the installed digitlab")
     return top
 
 

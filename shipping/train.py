@@ -6,6 +6,7 @@ import numpy as np
 from tqdm import tqdm
 
 from digitlab.settings.params import Train
+from digitlab.support.process import keep_freed_memory
 from digitlab.support.splits import Splits
 from digitlab.support.yaml import parse_yaml
 from digitlab.training.finishing import finished_model
@@ -14,6 +15,7 @@ from digitlab.training.trainer import Trainer
 HERE = Path(__file__).parent
 
 if __name__ == "__main__":
+    keep_freed_memory()
     sections = parse_yaml((HERE / "params.yaml").read_bytes(), "params.yaml")
     params, repeats = Train.check(sections["train"]), sections["mnist_repeats"]
     splits, drawn = Splits.load(HERE / "drawn/mnist"), np.load(HERE / "drawn/digits.npz")

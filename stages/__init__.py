@@ -2,7 +2,6 @@
 
 import atexit
 import gc
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,9 +9,9 @@ from pathlib import Path
 from digitlab.support.errors import exit_on_error
 from digitlab.support.files import staged
 from digitlab.support.privacy import refuse_stray_data
+from digitlab.support.process import tune_threads
 
-# Our threads do the work. Idle BLAS threads would spin beside them, and slow every start.
-os.environ["OPENBLAS_NUM_THREADS"] = "1"
+tune_threads()
 # A stage makes little garbage, and searching the libraries' many objects for it is slow.
 gc.set_threshold(200_000)
 atexit.register(gc.freeze)

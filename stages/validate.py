@@ -9,11 +9,13 @@ from digitlab.model.file import MODEL, Model
 from digitlab.settings.params import PARAMS, Params
 from digitlab.settings.receipts import checked_receipts
 from digitlab.support.files import staged, write_json
+from digitlab.support.process import keep_freed_memory
 from digitlab.support.splits import Splits
 from digitlab.support.spreadsheet import write_csv
 from digitlab.training.engines import choose_engine
 from stages import BETWEEN, stage
 
+keep_freed_memory()
 with stage() as between, staged(Path("data")) as data, staged(Path("metrics")) as metrics:
     model = Model.load(MODEL)
     network, splits = model.network, Splits.load(BETWEEN / "splits").new_to(model.learnt)

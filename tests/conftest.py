@@ -11,7 +11,7 @@ from PIL import Image
 from digitlab.model.file import Model, shipped_model
 from digitlab.settings.recipes import SAMPLE
 from digitlab.sources.decode import decode
-from tests.helpers import ROOT, Project
+from tests.helpers import ROOT, Project, clone_like
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
@@ -70,10 +70,8 @@ def shipped():
 
 @pytest.fixture(scope="session")
 def finished(environment, tmp_path_factory):
-    """A new project after its first run and commit. Tests only read it."""
-    folder = tmp_path_factory.mktemp("finished") / "project"
-    Project(ROOT).run("digitlab", "init", folder)
-    project = Project(folder)
+    """A project with its own library, as a clone is, after its first run. Tests only read it."""
+    project = clone_like(tmp_path_factory.mktemp("finished") / "project")
     project.run("dvc", "repro")
     project.commit()
     return project

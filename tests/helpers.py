@@ -5,6 +5,7 @@ import hashlib
 import io
 import json
 import re
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass, replace
@@ -15,8 +16,9 @@ import numpy as np
 from PIL import Image
 
 from digitlab.model.network import shape_of
+from digitlab.project.template import project_files
 from digitlab.settings.params import Preprocess, Train
-from digitlab.settings.recipes import ARTICLE, read_params, write_params
+from digitlab.settings.recipes import ARTICLE, DEFAULTS, read_params, write_params
 from digitlab.sources.finding import settle
 from digitlab.sources.idx import TYPES
 from digitlab.sources.snapshot import write_snapshot
@@ -24,6 +26,7 @@ from digitlab.sources.source import open_source
 from digitlab.training.building import new_network
 
 ROOT = Path(__file__).parent.parent
+DIGITLAB = Path(sys.executable).with_name("digitlab")
 FASHION = Path("/usr/share/datasets/fashion-mnist")
 
 
@@ -38,7 +41,9 @@ class Project:
 
     def run(self, program, *arguments, fails=False):
         """Run a command. A failure must be one that was asked for, and show no traceback."""
-        start = [program] if program == "git" else [sys.executable, "-m", program]
+        # A path stands for a script, such as the installed `digitlab` command.
+        is_program = program == "git" or isinstance(program, Path)
+        start = [program] if is_program else [sys.executable, "-m", program]
         command = [*start, *map(str, arguments)]
         # A worker of DVC's queue may outlive the command, and would hold a pipe open for ever.
         with TemporaryFile() as out, TemporaryFile() as err:
@@ -72,6 +77,21 @@ class Project:
     def rows(self, name):
         with (self.root / name).open(encoding="utf-8") as file:
             return list(csv.DictReader(file))
+
+
+def clone_like(folder):
+    """A new project that runs a copy of this library, which tests may then edit."""
+    for name, content in project_files(has_own_library=True).items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+    shutil.rmtree(folder / "vendor")
+    for name in "LICENSE", "pyproject.toml", "requirements.txt":
+        shutil.copy(ROOT / name, folder)
+    write_params(folder / "params.yaml", DEFAULTS)
+    project = Project(folder)
+    project.run("git", "init", "--initial-branch=main")
+    project.commit()
+    return project
 
 
 def digests(*folders):

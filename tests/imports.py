@@ -14,7 +14,9 @@ def imported_files(module, found=None):
         return found
     found.add(path.relative_to(ROOT).as_posix())
     names = [module.rpartition(".")[0]] if "." in module else []
-    for node in ast.walk(ast.parse(path.read_bytes())):
+    tree = ast.parse(path.read_bytes())
+    tree.body = [node for node in tree.body if not ast.unparse(node).startswith("if TYPE_CHECKING")]
+    for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             names += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):

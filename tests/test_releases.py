@@ -6,10 +6,10 @@ import subprocess
 
 import pytest
 
-from tests.helpers import ROOT, Project, digests, write_pictures
+from digitlab.settings.recipes import read_params
+from tests.helpers import DIGITLAB, ROOT, Project, digests, write_pictures
 
 RELEASES = {"0.1": "d929ead", "0.2": "a83e554"}
-USERS_OWN = ("params.yaml", "dvc.lock", "data/corrections.csv", "metrics/")
 
 pytestmark = pytest.mark.slow
 
@@ -25,27 +25,44 @@ def project_of(release, folder):
     return project
 
 
-def upgrade(project, finished):
-    """As a merge of the new release would, but for the user's own settings and results."""
-    for folder in "digitlab", "stages", "tests", "benchmarks":
-        shutil.rmtree(project.root / folder)
-    for name in finished.run("git", "ls-files").stdout.splitlines():
-        if not (name.startswith(USERS_OWN) and (project.root / name).exists()):
-            (project.root / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(finished.root / name, project.root / name)
+def upgrade(project):
+    """Returns what the command printed. It must leave its change uncommitted."""
+    head = project.run("git", "rev-parse", "HEAD").stdout
+    text = project.run(DIGITLAB, "upgrade").stdout
+    assert project.run("git", "rev-parse", "HEAD").stdout == head
+    assert "up to date" in project.run(DIGITLAB, "upgrade").stdout
     project.commit()
+    return text
 
 
 @pytest.mark.parametrize("release", RELEASES)
-def test_a_project_is_upgraded(release, finished, tmp_path, test_picture):
+def test_a_project_is_upgraded(release, sample, tmp_path, test_picture):
     project = project_of(release, tmp_path)
+    own = project.root / "data/sources/mine"
+    shutil.copytree(project.root / "data/sources/mnist-sample", own)
+    project.run("dvc", "add", own)
+    project.set("data", source="data/sources/mine")
+    project.commit()
     project.run("dvc", "exp", "run", "--name", "old")
     project.run("dvc", "exp", "run", "--name", "sharp", "-S", "preprocess.size=14", "validate")
     scores = project.scores
     [before] = json.loads(project.run("digitlab", "predict", test_picture, "--json").stdout)
 
-    upgrade(project, finished)
-    assert "data/raw" not in project.run("git", "ls-files").stdout
+    [note] = project.run(DIGITLAB, "recipe").stderr.splitlines()
+    assert f"of digitlab {release}.0" in note
+    assert "digitlab upgrade" in note
+
+    write_pictures(project.root / "pupils", sample, {"a": 1})
+    params = read_params(project.root / "params.yaml")
+    assert "You had edited" not in upgrade(project)
+    tracked = project.run("git", "ls-files").stdout
+    assert [name for name in ("data/raw", "digitlab/", "benchmarks") if name in tracked] == []
+    # Only the .gitignore of 0.2 hid these, and an upgrade must not bring them into git.
+    assert ("pupils" in tracked) == (release == "0.1")
+    assert not (project.root / "digitlab").exists()
+    assert project.run(DIGITLAB, "recipe").stderr == ""
+    for section, values in params.items():
+        assert values.items() <= read_params(project.root / "params.yaml")[section].items()
 
     [after] = json.loads(project.run("digitlab", "predict", test_picture, "--json").stdout)
     assert after["predicted"] == before["predicted"] == "7"
@@ -79,7 +96,7 @@ def test_a_project_is_upgraded(release, finished, tmp_path, test_picture):
     assert digests(project.root / "homework") == homework
 
 
-def test_a_snapshot_its_corrections_and_a_starting_model_of_0_2(finished, sample, tmp_path):
+def test_a_snapshot_its_corrections_and_a_starting_model_of_0_2(sample, tmp_path):
     def images():
         rows = project.rows("data/predictions.csv")
         return {row["file"]: (row["id"], row["label"], row["split"] == "test") for row in rows}
@@ -97,7 +114,7 @@ def test_a_snapshot_its_corrections_and_a_starting_model_of_0_2(finished, sample
     before = images()
     assert (len(before), before["0/scan 0.png"][1]) == (59, "2")
 
-    upgrade(project, finished)
+    upgrade(project)
     done = project.run("dvc", "exp", "run", "--name", "new")
     assert "1 relabelled, 1 dropped and 1 kept" in done.stdout
     assert images() == before
@@ -108,3 +125,44 @@ def test_a_snapshot_its_corrections_and_a_starting_model_of_0_2(finished, sample
 
     project.set("train", start_from="models/mine.npz")
     assert "too old to know which images" in project.run("dvc", "repro", "validate").stderr
+
+
+def test_an_edited_activation_is_reported_and_still_runs(tmp_path):
+    project = project_of("0.2", tmp_path)
+    leaky = """def leaky(z):
+    slope = np.where(z > 0, 1.0, 0.1)
+    return z * slope, slope
+
+
+ACTIVATIONS = {"leaky": leaky, """
+    project.edit("digitlab/network/activations.py", "ACTIVATIONS = {", leaky)
+    project.edit("README.md", "# digitlab", "# Our class's digits")
+    project.edit("stages/decode.py", "with ", "# A line of mine.\nif True:\n    pass\nwith ")
+    project.set("train", activation="leaky", compiled=False, epochs=1, init="scaled")
+    text = upgrade(project)
+    assert "digitlab/network/activations.py: your edits are merged" in text
+    assert "README.md: it stays" in text
+    assert "Our class's digits" in (project.root / "README.md").read_text("utf-8")
+    assert "A line of mine" in project.run("git", "grep", "A line of mine").stdout
+    project.repro()
+    assert project.scores["train"]["accuracy"] > 0.2
+
+
+def test_an_edit_that_cannot_be_merged_is_put_aside(tmp_path):
+    project = project_of("0.1", tmp_path)
+    path = min((project.root / "digitlab/engine").glob("[!_]*.py"))
+    edited = path.read_text("utf-8") + "# An edit.\n"
+    path.write_text(edited, "utf-8")
+    copy = f"before-upgrade/digitlab/engine/{path.name}.txt"
+    assert copy in upgrade(project)
+    assert (project.root / copy).read_text("utf-8") == edited
+    assert not (project.root / "digitlab").exists()
+
+
+def test_the_old_shipped_model_stays_for_a_project_that_starts_from_it(tmp_path):
+    project = project_of("0.2", tmp_path)
+    project.run("digitlab", "recipe", "adapt")
+    project.set("train", epochs=0, compiled=False)
+    assert "models/mnist-0.2.0.npz" in upgrade(project)
+    project.repro("validate")
+    assert project.scores["test"]["accuracy"] > 0.98

@@ -27,6 +27,22 @@ jobs:
           node-version: 26
       - run: .ci/run
 
+  other-systems:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [macos-latest, windows-latest]
+    runs-on: ${{ matrix.os }}
+    steps:
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
+        with:
+          python-version-file: .python-version
+          cache: pip
+      - run: pip install --requirement requirements-extras.txt --editable .
+      - run: dvc repro
+      - run: pytest tests/test_decode.py tests/test_forms.py tests/test_estimator.py
+
   pipeline:
     runs-on: ubuntu-latest
     env:

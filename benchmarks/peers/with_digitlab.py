@@ -3,6 +3,7 @@
 from benchmarks.peers import work
 from digitlab.model.network import Network
 from digitlab.settings.params import Train
+from digitlab.support.process import keep_freed_memory, tune_threads
 from digitlab.training.engines import choose_engine
 from digitlab.training.trainer import Trainer
 
@@ -15,4 +16,6 @@ def train(seed: int) -> Network:
     return trainer.network
 
 
+tune_threads()
+keep_freed_memory()
 work.measure(train, lambda network: network.scores(work.test_inputs, choose_engine(True)).argmax(1))

@@ -1,7 +1,6 @@
 """`digitlab compare`"""
 
 import json
-import shlex
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -20,6 +19,7 @@ from digitlab.experiments.outputs import (
 from digitlab.experiments.runs import Run, find_run
 from digitlab.report.sheets import Card, draw_sheet, in_rows
 from digitlab.support.errors import DigitlabError
+from digitlab.support.process import shell_words
 from digitlab.support.project import find_root
 
 MOST_CARDS = 120
@@ -71,7 +71,7 @@ def _predictions(run: Run, restore: bool, again: list[str]) -> pd.DataFrame:
             raise DigitlabError(
                 f"the results of {run.name} are not in DVC's cache or on a DVC remote. "
                 f"This trains that run again, leaving your workspace as it is:\n  "
-                + shlex.join(again)
+                + shell_words(*again)
             ) from None
     rerun(run)
     return read_predictions(run)

@@ -1,7 +1,6 @@
 """`digitlab predict`"""
 
 import json
-import shlex
 import sys
 from itertools import groupby
 from pathlib import Path
@@ -26,6 +25,7 @@ from digitlab.reading.ocr import DIGITS
 from digitlab.sources.files import is_clutter
 from digitlab.splits.shrinking import shrink
 from digitlab.support.errors import DigitlabError, listed
+from digitlab.support.process import shell_words
 from digitlab.support.spreadsheet import answer_as_text, write_csv
 
 SHOWN_SCORES = 3
@@ -200,7 +200,7 @@ def _about(model: Model, path: Path, own_test: bool = True) -> str:
             f"{model.test_images:,} test images right."
         )
     if model.classes == list(DIGITS) and model.test_accuracy < WEAK:
-        text += f"\nA far better one ships: add --model {shlex.quote(str(shipped_model()))}"
+        text += f"\nA far better one ships: add --model {shell_words(shipped_model())}"
     return text
 
 

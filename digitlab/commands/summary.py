@@ -1,6 +1,5 @@
 """`digitlab summary`"""
 
-import shlex
 from itertools import groupby
 from pathlib import Path
 from statistics import fmean, mode, stdev
@@ -20,6 +19,7 @@ from digitlab.experiments.groups import RANKED_SPLITS, Group, group_runs, matche
 from digitlab.experiments.runs import Run, failed_experiments, finished_experiments, shallow_warning
 from digitlab.sources.tracking import is_seen_by_queued_runs
 from digitlab.support.errors import DigitlabError, listed
+from digitlab.support.process import shell_words
 from digitlab.support.project import find_root
 from digitlab.support.spreadsheet import as_text, write_csv
 
@@ -148,7 +148,7 @@ def _cause(failed: Run) -> str:
     source = Path(str(failed.requested.get("data.source")))
     if not is_seen_by_queued_runs(source, failed.root):
         return f"Queued runs cannot find {plain(source)}. Use `digitlab add` to bring it in."
-    return plain(f"`dvc queue logs {shlex.quote(failed.name)}` tells why.")
+    return plain(f"`dvc queue logs {shell_words(failed.name)}` tells why.")
 
 
 def _columns(groups: list[Group], keys: list[str]) -> dict[str, Any]:

@@ -1,16 +1,18 @@
 """`network/epoch.py`'s `run`, compiled with all that it calls."""
 
-import ctypes
 import gc
-import platform
+import os
 import re
 import shutil
 import sys
 import warnings
-from collections.abc import Callable
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
 from pathlib import Path
+from threading import Lock
 from types import FunctionType
 from typing import Any
 
@@ -42,12 +44,12 @@ TUNED_MODULES = [
 ]
 PLACE = re.compile(r'File "[^"]*network[/\\](\w+\.py)", line (\d+)')
 COLOUR = re.compile(r"\x1b\[\d+m")
-M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
+NUMBA_SETTINGS = {
+    "NUMBA_OPT": "2",  # This is as fast as 3 for our code, and quicker to compile.
+    "NUMBA_CACHE_LOCATOR_CLASSES": "digitlab.compiled.cache.ContentLocator,UserWideCacheLocator",
+}
 _compiled: dict[Any, Callable[..., Matrix] | None] = {}  # for each signature
-
-if platform.libc_ver()[0] == "glibc":  # keep freed memory: fresh pages would cost each step a third
-    ctypes.CDLL(None).mallopt(M_MMAP_MAX, 0)
-    ctypes.CDLL(None).mallopt(M_TRIM_THRESHOLD, 2**29)
+_lock = Lock()  # Not every threading layer of Numba's may be entered by two threads at once.
 
 
 def run(
@@ -66,12 +68,17 @@ def run(
         _for_numba(settings),
         generator,
     )
-    compiled = _compiled_for(arguments)
-    if not compiled:
-        return epoch.run(layers, optimizer_states, batches, settings, generator)
-    # Threads that wait for each other on a busy core are slower than fewer threads.
-    numba.set_num_threads(min(next(FREE_CORES), numba.config.NUMBA_NUM_THREADS))
-    return compiled(*arguments)
+    with _lock:
+        compiled = _compiled_for(arguments)
+        if not compiled:
+            return epoch.run(layers, optimizer_states, batches, settings, generator)
+        # Threads that wait for each other on a busy core are slower than fewer threads.
+        allowed = numba.get_num_threads()
+        numba.set_num_threads(min(next(FREE_CORES), allowed))
+        try:
+            return compiled(*arguments)
+        finally:
+            numba.set_num_threads(allowed)
 
 
 def _for_numba(record: Any) -> Any:
@@ -80,6 +87,8 @@ def _for_numba(record: Any) -> Any:
     for value, annotation in zip(record, type(record).__annotations__.values(), strict=True):
         if isinstance(value, str):
             value = Name(value)
+        elif isinstance(value, np.ndarray):  # An unpickled model may be mapped read-only.
+            value = np.require(value, requirements=("C", "W"))
         elif annotation is float:
             value = float(value)
         values.append(value)
@@ -106,7 +115,9 @@ class NotCompiled(Exception):
 
 def _load(signature: tuple[Any, ...]) -> Any:
     """Compile, or take the machine code or the reason for a failure from the cache."""
-    succeeded, failed = cache_folder() / "succeeded", cache_folder() / "failed.txt"
+    # A failure for one set of argument types says nothing about another.
+    types = zlib.crc32(str(signature).encode())
+    succeeded, failed = (cache_folder() / f"{word}-{types}.txt" for word in ("succeeded", "failed"))
     if succeeded.exists():
         try:
             return _compile(signature)
@@ -142,17 +153,33 @@ def _explained(message: Path) -> str:
 
 
 def _compile(signature: tuple[Any, ...]) -> Any:
-    _register_functions()
-    numba.get_num_threads()  # starts the threads, which cached code expects to find
-    gc.disable()  # Numba makes many objects and little garbage
+    with (
+        _settings_for_compiling(),
+        warnings.catch_warnings(action="ignore", category=numba.NumbaPendingDeprecationWarning),
+    ):
+        _register_functions()
+        numba.get_num_threads()  # This starts the threads, which cached code expects to find.
+        compile_tasks()
+        return numba.njit(signature, cache=True, nogil=True, **OPTIONS)(epoch.run)
+
+
+@contextmanager
+def _settings_for_compiling() -> Iterator[None]:
+    """They are put back afterwards, since the host program may use Numba too."""
+    theirs = {name: os.environ[name] for name in NUMBA_SETTINGS if name in os.environ}
+    was_collecting = gc.isenabled()
+    os.environ.update(NUMBA_SETTINGS)
+    numba.config.reload_config()
+    gc.disable()  # Numba makes many objects and little garbage.
     try:
-        with warnings.catch_warnings(
-            action="ignore", category=numba.NumbaPendingDeprecationWarning
-        ):
-            compile_tasks()
-            return numba.njit(signature, cache=True, nogil=True, **OPTIONS)(epoch.run)
+        yield
     finally:
-        gc.enable()
+        for name in NUMBA_SETTINGS:
+            del os.environ[name]
+        os.environ.update(theirs)
+        numba.config.reload_config()
+        if was_collecting:
+            gc.enable()
 
 
 @cache

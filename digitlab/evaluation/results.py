@@ -27,6 +27,13 @@ def wilson_interval(correct: int, count: int) -> tuple[float, float]:
     return (middle - reach) / (count + Z95**2), (middle + reach) / (count + Z95**2)
 
 
+def image_errors(scores: NDArray[np.float32], labels: NDArray[np.int64]) -> NDArray[np.float64]:
+    """Return the article's cost: half the summed squared difference from the one-hot label."""
+    misses = scores.copy()
+    misses[np.arange(len(misses)), labels] -= 1
+    return np.asarray(np.square(misses, out=misses).sum(axis=1, dtype=float) / 2)
+
+
 @dataclass(frozen=True)
 class Results:
     splits: Splits
@@ -53,10 +60,7 @@ class Results:
 
     @cached_property
     def errors(self) -> NDArray[np.float64]:
-        """The article's cost: half the summed squared difference from the one-hot label."""
-        misses = self.scores.copy()
-        misses[np.arange(len(misses)), self.splits.labels] -= 1
-        return np.asarray(np.square(misses, out=misses).sum(axis=1, dtype=float) / 2)
+        return image_errors(self.scores, self.splits.labels)
 
     def confusion(self, split: str) -> NDArray[np.int64]:
         """Counts by label (rows) and prediction (columns)."""

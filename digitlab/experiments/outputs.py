@@ -53,7 +53,9 @@ def _read(run: Run, path: str) -> io.BytesIO:
 
 
 def require_fresh(run: Run) -> None:
-    if stale := json.loads(dvc(run.root, "status", "--json", "--with-deps", "validate")):
+    stale = json.loads(dvc(run.root, "status", "--json", "--with-deps", "validate"))
+    stale.pop("library", None)  # This stage of a project runs every time.
+    if stale:
         stages = ", ".join(sorted(stale))
         raise DigitlabError(f"the workspace's results are stale ({stages}). Run `dvc repro` first.")
     if run.flaw:

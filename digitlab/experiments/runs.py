@@ -96,7 +96,7 @@ class Run:
     @property
     def code(self) -> str:
         """A short hash of the code that decides the scores."""
-        kinds = "stages", "digitlab", "requirements.txt"
+        kinds = "stages", "digitlab", ".pipeline/library", "requirements.txt"
         files = [entry for entry in self.hashes("deps") if entry[0].startswith(kinds)]
         return hashlib.sha256(repr(sorted(files)).encode()).hexdigest()[:7]
 

@@ -13,10 +13,16 @@ COLDEST, HOTTEST, STEPS = 0.02, 20.0, 10
 MOST_SCORES = 200_000  # more would hardly change the result
 
 
-def confidences(scores: Matrix, temperature: float) -> NDArray[np.float64]:
-    """For the highest score of each row."""
+def probabilities(scores: Matrix, temperature: float) -> NDArray[np.float64]:
+    """Return each class's probability, for each row of scores."""
     ratios = (scores + 1e-30) / (scores.max(axis=1, keepdims=True) + 1e-30)
-    return np.asarray(1 / np.power(ratios, 1 / temperature, dtype=float).sum(axis=1))
+    powers = np.power(ratios, 1 / temperature, dtype=float)
+    return np.asarray(powers / powers.sum(axis=1, keepdims=True))
+
+
+def confidences(scores: Matrix, temperature: float) -> NDArray[np.float64]:
+    """Return the probability of each row's answer."""
+    return np.asarray(probabilities(scores, temperature).max(axis=1))
 
 
 def fit_temperature(scores: Matrix, labels: NDArray[np.int64]) -> float:

@@ -50,7 +50,8 @@ class Model:
         about |= vars(self)
         arrays["learnt"] = about.pop("learnt")
         del about["network"]
-        np.savez(path, allow_pickle=False, format=FORMAT, about=json.dumps(about), **arrays)
+        with path.open("wb") as file:  # Given a path, NumPy would add .npz to any other name.
+            np.savez(file, allow_pickle=False, format=FORMAT, about=json.dumps(about), **arrays)
 
     @classmethod
     def load(cls, path: Path) -> Self:

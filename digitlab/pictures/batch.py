@@ -12,6 +12,8 @@ from concurrent.futures.process import BrokenProcessPool
 from itertools import islice
 from typing import Any
 
+import cv2
+
 from digitlab.support.cores import usable_cores
 from digitlab.support.errors import DigitlabError
 
@@ -35,6 +37,8 @@ def in_chunks[T, R](
         for chunk in chunks:
             yield from work(chunk)
         return
+    opencv_threads = cv2.getNumThreads()
+    cv2.setNumThreads(1)  # The cores go to several pictures at once.
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _start, (work,))
     try:
         running: deque[Future[list[R]]] = deque()
@@ -50,6 +54,7 @@ def in_chunks[T, R](
         ) from None
     finally:
         pool.shutdown(cancel_futures=True)
+        cv2.setNumThreads(opencv_threads)
 
 
 def _start(work: Callable[[list[Any]], Iterable[Any]]) -> None:

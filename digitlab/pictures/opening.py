@@ -1,26 +1,25 @@
 """Opening a picture's pages as upright grey levels and, on request, in colour."""
 
 import io
-import warnings
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from threading import RLock
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageSequence, UnidentifiedImageError
-from pillow_heif import register_heif_opener
 
 from digitlab.pictures.raster import Grey
-from digitlab.support.errors import DigitlabError
+from digitlab.support.errors import DigitlabError, needing_extra
 
 MAX_PIXELS = 80_000_000
 TOO_LARGE = f"it is past the limit of {MAX_PIXELS // 10**6} megapixels"
 LONGEST_SIDE = 2048  # larger pictures are reduced to at most this
 SOURCE_SIDE = 800  # and those of a source to this, at which their ids are taken
-FORMATS = ("PNG", "JPEG", "GIF", "BMP", "TIFF", "WEBP", "PPM", "AVIF", "HEIF")
+FORMATS = ("PNG", "JPEG", "GIF", "BMP", "TIFF", "WEBP", "PPM", "AVIF")
+HEIF_MARKS = {b"ftyp" + brand for brand in b"heic heix heim heis hevc hevx mif1 msf1".split()}
 # For each EXIF orientation but the first: whether to mirror, and the quarter turns that follow.
 UPRIGHT = {2: (1, 0), 3: (0, 2), 4: (1, 2), 5: (1, 1), 6: (0, 3), 7: (1, 3), 8: (0, 1)}
 WHITES = 1, 2**8 - 1, 2**10 - 1, 2**12 - 1, 2**14 - 1, 2**16 - 1  # the first that fits is taken
@@ -29,10 +28,6 @@ SHEET_FILL, SHEET_CONTRAST = 0.75, 30  # a solid patch with this much on it is a
 PDF_LOCK = RLock()  # PDFium must not run on two threads at once
 
 Source = Path | bytes | Image.Image
-
-register_heif_opener()
-# Our own limit is below Pillow's, and comes with a clearer message.
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
 class PictureError(DigitlabError):
@@ -49,7 +44,7 @@ class Picture(NamedTuple):
 def open_picture(content: bytes, longest: int, color: bool = False) -> Picture:
     """Open the first page of a source's picture. A large JPEG is decoded at a lower size."""
     with _explained():
-        image = _checked(Image.open(io.BytesIO(content), formats=FORMATS))
+        image = _checked(_open(io.BytesIO(content)))
         length, factor = max(image.size), _factor(image, longest)
         # A JPEG's Y channel is its grey version, so both modes give the same grey levels.
         size = image.width // factor or 1, image.height // factor or 1
@@ -90,7 +85,7 @@ def _pages(source: Source, color: bool) -> Iterator[Image.Image]:
     # Given a path, Pillow would map an uncompressed TIFF, and scramble a turned one.
     with io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file:
         if file.read(5) != b"%PDF-":
-            yield from _pages(Image.open(file, formats=FORMATS), color)
+            yield from _pages(_open(file), color)
             return
         import pypdfium2  # slow to import
 
@@ -98,6 +93,19 @@ def _pages(source: Source, color: bool) -> Iterator[Image.Image]:
             for page in document:
                 scale = LONGEST_SIDE / max(page.get_size())
                 yield page.render(scale, grayscale=not color).to_pil()
+
+
+def _open(file: IO[bytes]) -> Image.Image:
+    try:
+        return Image.open(file, formats=FORMATS)
+    except UnidentifiedImageError:
+        file.seek(4)
+        if file.read(8) not in HEIF_MARKS:
+            raise
+    with needing_extra("heic"):
+        from pillow_heif import register_heif_opener
+    register_heif_opener()
+    return Image.open(file, formats=["HEIF"])
 
 
 def _checked(picture: Image.Image) -> Image.Image:
@@ -113,7 +121,9 @@ def _explained() -> Iterator[None]:
     except Image.DecompressionBombError:
         raise PictureError(TOO_LARGE) from None
     except UnidentifiedImageError:
-        raise PictureError(f"it is not a picture in one of {', '.join(FORMATS)}") from None
+        raise PictureError(f"it is not a picture in one of {', '.join(FORMATS)}, HEIF") from None
+    except DigitlabError as error:
+        raise PictureError(str(error)) from None
     except Exception as error:  # each decoder has its own errors for a bad file
         raise PictureError(getattr(error, "strerror", None) or f"it is damaged ({error})") from None
 

@@ -46,7 +46,7 @@ def choose_splits(dataset: Dataset, params: Preprocess) -> list[Rows]:
         rows = order[split[order] == number]
         if not len(rows):
             raise DigitlabError(f"the source has too few distinct images to spare any for {name}.")
-        splits.append(_take_turns(rows, dataset.labels[rows]))
+        splits.append(take_turns(rows, dataset.labels[rows]))
     return splits
 
 
@@ -148,7 +148,7 @@ def _split_class(dataset: Dataset, given: list[Rows], name: str, params: Preproc
     return [pool[:count], pool[count:] if following else validation, test]
 
 
-def _take_turns(rows: Rows, labels: Rows) -> Rows:
+def take_turns(rows: Rows, labels: Rows) -> Rows:
     """The first image of each class, then the second of each, and so on, as in the article."""
     by_class = np.argsort(labels, kind="stable")
     turns = np.arange(len(rows)) - np.searchsorted(labels[by_class], labels[by_class])

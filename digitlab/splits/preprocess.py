@@ -1,9 +1,11 @@
 """From a decoded source to the network's inputs: split, corrected and shrunk."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from digitlab.settings.params import Preprocess
-from digitlab.splits.choosing import choose_splits, describe_parts
+from digitlab.splits.choosing import Rows, choose_splits, describe_parts
 from digitlab.splits.corrections import COLUMNS, CORRECTIONS, Sheet, match
 from digitlab.splits.shrinking import shrink, shrink_rows
 from digitlab.support.dataset import Dataset
@@ -14,14 +16,22 @@ from digitlab.support.splits import SPLITS, Splits
 
 def preprocess(dataset: Dataset, params: Preprocess, sheet: Sheet | None = None) -> Splits:
     """Corrections apply after the splits are chosen, so they move no other image."""
+    splits = splits_of(dataset, choose_splits(dataset, params), params, sheet)
+    for name, count in zip(SPLITS, splits.counts, strict=True):
+        if not count:
+            raise DigitlabError(f"{CORRECTIONS} drops every {name} image.")
+    return replace(splits, notes=describe_parts(dataset) + splits.notes)
+
+
+def splits_of(
+    dataset: Dataset, chosen: list[Rows], params: Preprocess, sheet: Sheet | None = None
+) -> Splits:
+    """Correct and shrink these train, validation and test images."""
     sheet = sheet or Sheet(COLUMNS, {})
-    corrections, chosen = match(sheet, dataset), choose_splits(dataset, params)
+    corrections = match(sheet, dataset)
     tests = chosen[-1]
     dropped = tests[corrections.dropped[tests] & dataset.is_original[tests]]
     chosen = [rows[~corrections.dropped[rows]] for rows in chosen]
-    for name, rows in zip(SPLITS, chosen, strict=True):
-        if not len(rows):
-            raise DigitlabError(f"{CORRECTIONS} drops every {name} image.")
     rows = np.concatenate(chosen)
     # The original counts for its duplicates. If a correction dropped it alone, the next one does.
     groups = dataset.originals[rows]
@@ -39,7 +49,7 @@ def preprocess(dataset: Dataset, params: Preprocess, sheet: Sheet | None = None)
         dropped_labels=dataset.labels[dropped],
         dropped_ids=dataset.ids[dropped],
         corrections=[sheet.header, *sheet.rows.values()],
-        notes=describe_parts(dataset) + corrections.notes,
+        notes=corrections.notes,
         rows=rows,
         indices=dataset.indices[rows],
         ids=dataset.ids[rows],

@@ -32,12 +32,13 @@ def usable_cores(cgroup: Path = CGROUP) -> int:
 
 def free_cores() -> Iterator[int]:
     """Each time that it is asked: how many cores other programs have lately left to this one."""
-    cores, then, before = len(_allowed()), time.monotonic(), _available_seconds()
+    cores, then, before = usable_cores(), time.monotonic(), _available_seconds()
     while True:
         yield cores
         if (now := time.monotonic()) > then + LOOK_EVERY:
             available = _available_seconds()
-            cores, then, before = max(1, round((available - before) / (now - then))), now, available
+            cores = min(max(1, round((available - before) / (now - then))), usable_cores())
+            then, before = now, available
 
 
 def _available_seconds() -> float:

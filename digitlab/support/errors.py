@@ -22,9 +22,12 @@ def needing_extra(name: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
+        from importlib.metadata import requires  # slow to import
+
+        needs = (line.partition(";") for line in requires("digitlab") or [])
+        packages = " ".join(f'"{package.strip()}"' for package, _, extra in needs if name in extra)
         raise DigitlabError(
-            f"this needs {error.name}, from digitlab's extra `{name}`. In a checkout or project, "
-            f'run: pip install ".[{name}]"'
+            f"this needs {error.name}, from digitlab's extra `{name}`. Run: pip install {packages}"
         ) from None
 
 

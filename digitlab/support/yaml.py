@@ -10,13 +10,24 @@ from ruamel.yaml.error import YAMLError
 from digitlab.support.errors import DigitlabError
 from digitlab.support.files import staged
 
-# Nothing of ours is a date, and layers such as 1024-64-32 look like one.
-for constructor in SafeConstructor, RoundTripConstructor:
+
+# Nothing of ours is a date, and layers such as 1024-64-32 look like one. These subclasses leave
+# dates as text, without changing ruamel.yaml for the rest of the program.
+class PlainConstructor(SafeConstructor):
+    pass
+
+
+class CommentedConstructor(RoundTripConstructor):
+    pass
+
+
+for constructor in PlainConstructor, CommentedConstructor:
     constructor.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
 
 
 def parse_yaml(text: str | bytes, name: object, keep_comments: bool = False) -> Any:
     reader = YAML(typ="rt" if keep_comments else "safe")
+    reader.Constructor = CommentedConstructor if keep_comments else PlainConstructor
     reader.preserve_quotes = keep_comments
     try:
         return reader.load(text)

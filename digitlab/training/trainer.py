@@ -1,7 +1,6 @@
 """Training, epoch by epoch. The steps within an epoch are in `network/`."""
 
 import math
-import sys
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -61,10 +60,6 @@ class Trainer:
         asked = params.batch_size, params.epochs, params.min_steps
         self.batch_size, self.epochs = plan(len(inputs), *asked)
         self.steps = self.epochs * -(-len(inputs) // self.batch_size)
-        if self.batch_size < params.batch_size:
-            print(f"Each batch holds all {len(inputs)} training images.", file=sys.stderr)
-        if self.epochs > params.epochs:
-            print(f"Training for {self.epochs} epochs, to reach train.min_steps.", file=sys.stderr)
 
         generators = np.random.default_rng(params.seed).spawn(4)
         self.order_generator, self.warp_generator, self.dropout_generator = generators[1:]

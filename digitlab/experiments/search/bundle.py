@@ -18,6 +18,7 @@ from digitlab.splits.corrections import CORRECTIONS, read_sheet
 from digitlab.splits.preprocess import preprocess
 from digitlab.support.dataset import Dataset
 from digitlab.support.errors import DigitlabError
+from digitlab.support.library import library_files
 from digitlab.support.splits import Splits
 
 
@@ -43,11 +44,15 @@ def pack(root: Path, params: Params, space: Space) -> Bundle:
 
         starts = [params.train.start_from, *getattr(space.get("train.start_from"), "choices", [])]
         models = (p for p in root.glob("models/**/*") if p.relative_to(root).as_posix() in starts)
-        code = [*root.glob("digitlab/**/*.py"), *filter(Path.is_file, models)]
+        files = {f"digitlab/{n}": code for n, code in library_files().items() if n.endswith(".py")}
+        for base, paths in (
+            (root, filter(Path.is_file, models)),
+            (folder, (folder / SPLITS).iterdir()),
+        ):
+            files |= {path.relative_to(base).as_posix(): path.read_bytes() for path in paths}
         with ZipFile(archive := io.BytesIO(), "w") as file:
-            for base, paths in (root, code), (folder, (folder / SPLITS).iterdir()):
-                for path in sorted(paths):  # with no dates, so that the bytes repeat
-                    file.writestr(ZipInfo(path.relative_to(base).as_posix()), path.read_bytes())
+            for path, content in sorted(files.items()):  # with no dates, so that the bytes repeat
+                file.writestr(ZipInfo(path), content)
     if params.train.start_from != "none":
         splits = splits.new_to(Model.load(root / params.train.start_from).learnt)
     if not len(splits.counted("validation")):

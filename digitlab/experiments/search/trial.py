@@ -20,6 +20,7 @@ from digitlab.settings.params import Params
 from digitlab.splits.shrinking import shrink_rows
 from digitlab.support.errors import DigitlabError
 from digitlab.support.form import input_sides
+from digitlab.support.process import keep_freed_memory
 from digitlab.support.splits import Splits
 from digitlab.training.starting import starting_model, starting_weights
 from digitlab.training.trainer import Trainer
@@ -63,6 +64,7 @@ def exit_when_images_go() -> None:
 
 
 if __name__ == "__main__":
+    keep_freed_memory()
     Thread(target=exit_when_images_go, daemon=True).start()
     answers, sys.stdout = sys.stdout, sys.stderr  # the network's code may print
     for line in sys.stdin:

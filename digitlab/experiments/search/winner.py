@@ -11,6 +11,7 @@ from digitlab.experiments.search.worker import versions
 from digitlab.experiments.search.workspace import Workspace
 from digitlab.sources.tracking import is_seen_by_queued_runs, refuse_if_exposed
 from digitlab.support.errors import DigitlabError, listed
+from digitlab.support.library import full_version
 from digitlab.support.privacy import refuse_stray_data
 from digitlab.support.project import dvc, git
 
@@ -37,7 +38,8 @@ def record(searched: Workspace, winner: Trial) -> str:
     The name is a hash of all that goes into it, so an experiment of that name is the same one.
     """
     workspace = _reread(searched)
-    identity = json.dumps([workspace.fingerprint, versions(), winner.params], sort_keys=True)
+    ingredients = [workspace.fingerprint, full_version(), versions(), winner.params]
+    identity = json.dumps(ingredients, sort_keys=True)
     name = f"search-{hashlib.sha256(identity.encode()).hexdigest()[:6]}"
     if not any(run.name == name for run in finished_experiments(workspace.root, workspace.head)):
         settings = [

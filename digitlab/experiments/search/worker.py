@@ -18,6 +18,7 @@ from zipfile import ZipFile
 from distributed import Reschedule, Scheduler, SchedulerPlugin, Worker, WorkerPlugin, get_worker
 
 from digitlab.support.cores import usable_cores
+from digitlab.support.process import DETACHED
 
 LIBRARIES = "numpy", "numba", "llvmlite", "pydantic", "dask", "distributed"
 ATTEMPTS = 2  # a trial that crashes its process so often is given up
@@ -62,7 +63,7 @@ class Project(WorkerPlugin):
         self.deleter = subprocess.Popen(
             [sys.executable, "-I", "-c", DELETE_AT_END, self.folder],
             stdin=subprocess.PIPE,
-            start_new_session=True,  # so that it outlives a closed terminal
+            **DETACHED,  # so that it outlives a closed terminal
         )
         ZipFile(io.BytesIO(self.archive)).extractall(self.folder)
         self.refusal, self.closed = refusal(self.versions, worker), False
@@ -102,10 +103,10 @@ class Project(WorkerPlugin):
                 stdout=subprocess.PIPE,
                 stderr=errors,
                 cwd=self.folder,
-                env={"NUMBA_NUM_THREADS": str(self.threads)}
+                env={"NUMBA_NUM_THREADS": str(self.threads), "GOMP_SPINCOUNT": "10000"}
                 | os.environ
                 | {"OPENBLAS_NUM_THREADS": "1", "PYTHONPATH": str(self.folder)},
-                start_new_session=True,  # Ctrl-C is for the search, which then ends this
+                **DETACHED,  # Ctrl-C is for the search, which then ends this
             )
         return self.processes[get_ident()]
 

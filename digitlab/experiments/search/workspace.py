@@ -97,7 +97,7 @@ def _dependencies(root: Path, source: str) -> set[Path]:
             # An output with options is a mapping from its path to them.
             names = [entry] if isinstance(entry, str) else list(entry)
             made.update(map(Path, names))
-    return needed - made
+    return {path for path in needed if made.isdisjoint([path, *path.parents])}
 
 
 def _files(root: Path, path: Path) -> Iterator[Path]:

@@ -17,7 +17,8 @@ function show() {
 function go(changes, method = "pushState") {
   if (Object.entries(changes).every(([key, value]) => view[key] === String(value))) return;
   const differing = Object.entries({ ...view, ...changes }).filter(([key, value]) => String(value) !== DEFAULTS[key]);
-  history[method](null, "", `#${new URLSearchParams(differing)}`);
+  // In a notebook's frame, a bare #fragment would be taken for the notebook's own address.
+  history[method](null, "", `${location.href.split("#")[0]}#${new URLSearchParams(differing)}`);
   show();
 }
 

@@ -1,0 +1,101 @@
+"""`digitlab upgrade`"""
+
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from digitlab.commands.output import plain
+from digitlab.project.changes import plan_changes
+from digitlab.project.record import RECORD, read_record, release_of
+from digitlab.settings.params import PARAMS
+from digitlab.settings.recipes import SINCE_0_1, read_params, write_params
+from digitlab.support.errors import DigitlabError, listed
+from digitlab.support.files import restored_on_failure
+from digitlab.support.privacy import exposed_files, ignore, ignore_in_this_clone
+from digitlab.support.project import LIBRARY, find_root
+from digitlab.support.version import __version__
+
+SHIPPED = "models/mnist.npz"
+
+
+def run() -> None:
+    root = find_root()
+    version = _upgradable_version(root)
+    changes, train = plan_changes(root), dict(read_params(root / PARAMS).get("train", {}))
+    contents = {name: new for name, new in changes.contents.items() if new != _content(root / name)}
+    added = {key.removeprefix("train."): value for key, value in SINCE_0_1.items()}
+    new_train, notes = added | train, []
+    if train.get("start_from") == SHIPPED and SHIPPED in contents and (root / SHIPPED).exists():
+        # The parameters describe the old model's layers, so they must keep that model.
+        old_model = f"models/mnist-{version}.npz"
+        new_train["start_from"], contents[old_model] = old_model, _content(root / SHIPPED)
+        notes.append(f"The model that you start from is now {old_model}.")
+    if not contents and new_train == train:
+        print(f"This project is up to date with digitlab {__version__}.")
+        return
+
+    visible = {*exposed_files(root, root), *map(Path, contents)}
+    with restored_on_failure(root, [PARAMS, Path(".gitignore"), *map(Path, contents)]):
+        for name, content in contents.items():
+            _write(root / name, content)
+        if new_train != train:
+            write_params(root / PARAMS, {"train": new_train})
+        _remove_empty_folders(root, [name for name, new in contents.items() if new is None])
+        hidden = _keep_hidden(root, visible)
+    if hidden:
+        notes.append(f"Git ignored files in these, and still does: {listed(hidden)}.")
+    if changes.has_own_library:
+        notes.append("The project keeps its own digitlab/, since you have edited it.")
+
+    print(f"Upgraded this project from digitlab {version} to {__version__}.")
+    if changes.edited:
+        print("You had edited or added these files:")
+    for name, fate in changes.edited.items():
+        print(plain(f"  {name}: {fate}."))
+    for note in notes:
+        print(plain(note))
+    print("Nothing is committed. Look through `git status` and `git diff`, and then run:")
+    print("  pip install -r requirements.txt\n  dvc repro")
+    print('  git add --all\n  git commit -m "Upgrade digitlab"')
+
+
+def _upgradable_version(root: Path) -> str:
+    version = str(read_record(root)["version"])
+    is_clone = not (root / RECORD).exists() and release_of(version) >= (0, 3)
+    if is_clone:
+        raise DigitlabError("this is a clone of digitlab itself, so `git pull` upgrades it.")
+    if LIBRARY.is_relative_to(root / "digitlab"):
+        raise DigitlabError("this ran the project's own copy. Run `digitlab upgrade` as a command.")
+    if release_of(version) > release_of(__version__):
+        raise DigitlabError(f"this project is of digitlab {version}, which is newer than this one.")
+    return version
+
+
+def _content(path: Path) -> bytes | None:
+    return path.read_bytes() if path.is_file() else None
+
+
+def _write(path: Path, content: bytes | None) -> None:
+    path.unlink(missing_ok=True)  # If it is a link, its target must not be written to.
+    if content is not None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+
+
+def _remove_empty_folders(root: Path, removed: list[str]) -> None:
+    folders = {folder for name in removed for folder in Path(name).parents[:-1]}
+    for folder in sorted(folders, reverse=True):
+        shutil.rmtree(root / folder / "__pycache__", ignore_errors=True)
+        with suppress(OSError):  # It still holds files.
+            (root / folder).rmdir()
+
+
+def _keep_hidden(root: Path, visible: set[Path]) -> list[Path]:
+    """The old .gitignore hid users' data wherever it lay, so the new one gets rules for that."""
+    rules: list[Path] = []
+    for file in exposed_files(root, root):
+        is_covered = any(file.is_relative_to(rule) for rule in rules)
+        if file not in visible and not is_covered:
+            rules.append(ignore(root, root / file))
+            ignore_in_this_clone(root, rules[-1])
+    return rules
