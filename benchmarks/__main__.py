@@ -6,6 +6,7 @@ import sys
 from benchmarks import (
     accuracy,
     adapting,
+    classifier,
     duplicates,
     labels,
     pipeline,
@@ -24,6 +25,7 @@ BENCHMARKS = [
     *(reading.reading, reading.predicting),
     *(pipeline.overhead, pipeline.scale, pipeline.adding),
     adapting.adapting,
+    *(classifier.classifier, classifier.cleaning),
     duplicates.duplicates,
     readers.readers,
     searching.searching,

@@ -22,6 +22,9 @@ COARSE = 10  # Pictures are compared at so many pixels a side.
 COLOURED = 24  # A pixel has a colour if its channels differ by more levels than this.
 COLOUR_STEP = 40  # Colours are rounded to this, so that a faint cast of the light does not count.
 SURE = 4  # Agreement counts from so many standard deviations above chance.
+WEAK = 0.15  # Handwritten characters agree more than this, even in a poor photo.
+CLEAR_LEAD = 0.4  # No mere writer leads the characters by this much.
+NEARLY = 0.8  # With this fraction of a rival's agreement, a label is about as good.
 
 Labels = NDArray[Any]
 Mask = NDArray[np.bool_]
@@ -76,12 +79,23 @@ class Sample:
             return 0
         return float(excess / max(1, np.sum(1 - chance[allowed.any(axis=1)])))
 
-    def agreement_beyond(self, feature: str, labels: Labels, rival: Labels) -> float:
-        """Return the agreement that rival labels, such as writers, can neither cause nor hide."""
+    def speak_against(self, labels: Labels, rival: Labels) -> bool:
+        """Return whether the pictures follow the rival labels, and have little to do with these."""
+        if not self.rows:
+            return False
+        look = "as_writing" if self.is_handwriting else "as_picture"
+        by_shape = self.agreement(look, rival)
+        theirs = max(by_shape, self.agreement("colours", rival))
+        if self.agreement(look, labels) >= NEARLY * theirs:
+            return False
+
+        # The rival may be the writer, whose hand must neither cause nor hide an agreement. So a 7
+        # is sought among other writers' pictures, unless hardly any of those is a 7.
         together = self._pairs(rival)
-        # A 7 is sought among other writers' pictures, unless hardly any of them is a 7.
         is_crossed = np.any(self._pairs(labels) & ~together, axis=1).mean() > 0.5
-        return self.agreement(feature, labels, ~together if is_crossed else together)
+        ours = self.agreement(look, labels, ~together if is_crossed else together)
+        has_clear_lead = self.is_handwriting and by_shape - ours > CLEAR_LEAD
+        return has_clear_lead or ours < min(WEAK, theirs / 3)
 
     def _pairs(self, labels: Labels) -> Mask:
         """Mark the pairs of pictures that have the same label."""

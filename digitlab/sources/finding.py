@@ -7,6 +7,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
 from digitlab.sources.classes import FEWEST, MAX_CLASSES, number_classes
 from digitlab.sources.layout import LAYOUT, Layout
@@ -16,6 +17,7 @@ from digitlab.sources.picture_layouts import FEW, OWN_FOLDER, picture_layouts, w
 from digitlab.sources.question import Question
 from digitlab.sources.readers import Reading, read
 from digitlab.sources.source import Source
+from digitlab.sources.table import Texts
 from digitlab.sources.table_layouts import data_set_of, table_layouts
 from digitlab.support.dataset import TRAIN
 from digitlab.support.errors import DigitlabError, listed
@@ -23,11 +25,6 @@ from digitlab.support.splits import SPLITS
 
 if TYPE_CHECKING:
     from digitlab.pictures.sample import Sample
-
-# The pictures speak against a label whose agreement is under both of these.
-WEAK_AGREEMENT, FRACTION_OF_RIVAL = 0.15, 1 / 3
-# They also do if the shapes of handwriting give a rival this lead, which no mere writer gets.
-CLEAR_LEAD = 0.4
 
 
 def settle(source: Source) -> Reading:
@@ -44,6 +41,7 @@ def settle(source: Source) -> Reading:
 
     candidates, problems = _candidates(source)
     readings = _distinct([each for each in candidates if _fits(each)])
+    readings = [each for each in readings if not _repeats_a_list(each, readings)]
     if given.label and not readings:
         readings = _distinct(candidates)
     readings = [each for each in readings if not _wastes_a_part(each)] or readings
@@ -121,12 +119,27 @@ def _distinct(readings: list[Reading]) -> list[Reading]:
     distinct: dict[object, Reading] = {}
     for reading in readings:
         rows = np.flatnonzero(reading.is_used & (reading.parts == TRAIN))
-        _, firsts, classes = np.unique(reading.labels[rows], return_index=True, return_inverse=True)
-        arrays = rows, reading.parts, firsts[classes]
+        arrays = rows, reading.parts, _grouping(reading.labels[rows])
         key = *(table.path for table in reading.tables), *(array.tobytes() for array in arrays)
         if key not in distinct or reading.is_used.sum() > distinct[key].is_used.sum():
             distinct[key] = reading
     return list(distinct.values())
+
+
+def _grouping(labels: Texts) -> NDArray[np.int64]:
+    """Return the first image of each image's class, which does not depend on the class's name."""
+    _, firsts, classes = np.unique(labels, return_index=True, return_inverse=True)
+    return firsts[classes]
+
+
+def _repeats_a_list(reading: Reading, readings: list[Reading]) -> bool:
+    """Folders add nothing to a table of labels that they agree with, even if it lacks a few."""
+    for other in readings:
+        if other.layout.lists and reading.layout.pattern and not reading.tables:
+            rows = other.is_used & (other.parts == TRAIN)
+            if np.array_equal(_grouping(reading.labels[rows]), _grouping(other.labels[rows])):
+                return _unlabelled_fraction(other) <= FEW
+    return False
 
 
 def _wastes_a_part(reading: Reading) -> bool:
@@ -144,23 +157,17 @@ def _borne_out(readings: list[Reading], sample: Callable[[], Sample]) -> list[Re
     if len(readings) < 2 or any(reading.tables for reading in readings):
         return readings
     pictures = sample()
-    look = "as_writing" if pictures.is_handwriting else "as_picture"
 
     def is_ignored(reading: Reading, rival: Reading) -> bool:
-        # Other things than writing may be too hard for this test, so their words are trusted.
-        is_numbered = all(re.search(r"\d", label) for label in reading.counts)
         label = str(reading.layout.label)
-        if label == rival.layout.label or label.endswith((OWN_FOLDER, "/**")):
+        if label == rival.layout.label or not np.array_equal(reading.parts, rival.parts):
             return False
-        if not np.array_equal(reading.parts, rival.parts):
+        # A picture's own folder is its class by custom. And other things than writing may be too
+        # hard for this test, so their words are trusted too.
+        is_numbered = all(re.search(r"\d", name) for name in reading.counts)
+        if label.endswith((OWN_FOLDER, "/**")) or not (is_numbered or pictures.is_handwriting):
             return False
-        if not pictures.rows or not (is_numbered or pictures.is_handwriting):
-            return False
-        theirs = max(pictures.agreement(each, rival.labels) for each in (look, "colours"))
-        ours = pictures.agreement_beyond(look, reading.labels, rival.labels)
-        if pictures.is_handwriting and pictures.agreement(look, rival.labels) - ours > CLEAR_LEAD:
-            return True
-        return theirs > 0 and ours < min(WEAK_AGREEMENT, FRACTION_OF_RIVAL * theirs)
+        return pictures.speak_against(reading.labels, rival.labels)
 
     kept = [each for each in readings if not any(is_ignored(each, rival) for rival in readings)]
     return kept or readings

@@ -15,7 +15,7 @@ from digitlab.sources.files import File
 NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|\.\d+)(e[-+]?\d+)?", re.I)
 # R, pandas and spreadsheets write these for a missing value. The syllable "na" is a class.
 MISSING = re.compile(r"|NA|nan|NaN|N/A|n/a|NULL|null|#[A-Z/0]+[!?A]")
-LABEL = re.compile(r"labels?|class(es)?|digits?|targets?|category|y", re.I)
+LABEL = re.compile(r"labels?|class(es|[ _]?id)?|digits?|targets?|category|y", re.I)
 FEWEST_PIXELS = 9
 SMALLEST_SIDE = 5  # fewer numbers are more likely measurements, unless their names say otherwise
 
@@ -75,7 +75,7 @@ def table_of(file: File, columns: Columns, pixels: Any, names: list[str], **rest
     binary = [name for name, column in columns.items() if _is_binary(column)]
     if len(binary) > 1:
         positions = one_hot_positions(np.column_stack([as_numbers(columns[n]) for n in binary]))
-        if np.mean(positions >= 0) > 0.9:
+        if np.mean(positions >= 0) > 0.9 and len(set(positions.tolist()) - {-1}) > 1:
             classes = np.arange(len(binary)) if all(map(str.isdigit, binary)) else np.array(binary)
             labels = np.where(positions >= 0, classes.astype(str)[positions], "")
             columns = {"label": labels} | {n: c for n, c in columns.items() if n not in binary}
