@@ -5,9 +5,11 @@ PYTEST = $(RUN) pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 # The pins are complete, so pip need not resolve them. Python compiles what it imports by itself.
 INSTALL = pip install --quiet --disable-pip-version-check --no-deps --no-compile
+# These come first, so that the network compiles on another core while the rest is installed.
+FOR_COMPILING = llvmlite numba numpy platformdirs psutil zc.lockfile
 PINS = uv pip compile pyproject.toml --quiet --universal --python-version $(VERSION) --no-annotate --custom-compile-command "make pins"
 
-.PHONY: result extras test test-slow benchmark pins
+.PHONY: result extras test test-slow test-lowest benchmark pins
 
 result: .venv/installed .git
 	$(RUN) dvc repro
@@ -25,13 +27,20 @@ test: .venv/extras
 test-slow: .venv/extras
 	$(PYTEST) -m slow
 
+test-lowest:
+	uv venv --quiet --clear --seed --python $(VERSION) .venv-lowest
+	uv pip install --quiet --python .venv-lowest --resolution lowest-direct --editable ".[heic,onnx,parquet,search,test]"
+	.venv-lowest/bin/pytest --numprocesses 2 --dist worksteal -m "not slow"
+
 benchmark: .venv/extras .venv-peers/installed
 	$(RUN) python -m benchmarks $(ONLY)
 
 .venv/installed: requirements.txt pyproject.toml .python-version
 	@$(PYTHON) --version 2>&1 | grep -qF "Python $(VERSION)." || { echo "digitlab needs Python $(VERSION). Install it, or name it: make PYTHON=/path/to/python"; exit 1; }
 	@grep -qsF "version = $(VERSION)." .venv/pyvenv.cfg || $(PYTHON) -m venv --clear .venv
-	$(RUN) $(INSTALL) --requirement requirements.txt --editable .
+	$(RUN) $(INSTALL) --constraint requirements.txt $(FOR_COMPILING)
+	. .venv/bin/activate; python -m digitlab.compiled & \
+		$(INSTALL) --requirement requirements.txt --editable . && wait
 	@touch $@
 
 .venv/extras: .venv/installed requirements-extras.txt

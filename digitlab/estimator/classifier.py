@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from digitlab.model.network import Inputs
 
 Examples = tuple[NDArray[np.uint8], NDArray[np.int64]]
+LARGE_BLOCK = 31 * 2**20  # bytes
 ANY_IMAGES: dict[str, Any] = {"allow_nd": True, "dtype": [np.float32, np.float64, np.uint8]}
 
 
@@ -139,6 +140,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
             splits = splits.new_to(start.learnt) if start else splits
             examples = splits.examples("train"), splits.examples("validation")
             weights = starting_weights(self._train, splits)
+            # Once glibc has freed a block this large, it keeps smaller ones for reuse. That halves
+            # the time of training, without changing the allocator's settings as a stage does.
+            np.empty(LARGE_BLOCK, np.uint8)
             network, self._history = train(
                 self._train, *examples, len(self.classes_), weights=weights
             )
