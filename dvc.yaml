@@ -121,7 +121,10 @@ stages:
       - data/suspects.csv
       - plots/errors
       - plots/report.html
+      - plots/inputs.png
+      - plots/ideal.png
       # The report's charts. `dvc plots` draws its own from the tables below.
+      - plots/loss.png: {cache: false}
       - plots/cost.png: {cache: false}
       - plots/last_images.png: {cache: false}
       - plots/class_cost.png: {cache: false}
@@ -129,6 +132,18 @@ stages:
       - plots/class_accuracy.png: {cache: false}
       - plots/confusion.png: {cache: false}
     plots:
+      - plots/loss.csv:
+          cache: false
+          template: plots/templates/lines.json
+          title: Loss
+          x: images
+          y: loss
+      - plots/accuracy.csv:
+          cache: false
+          template: plots/templates/lines.json
+          title: Accuracy, on samples of the images
+          x: images
+          y: accuracy
       - plots/cost.csv:
           cache: false
           template: simple
@@ -147,12 +162,6 @@ stages:
           title: Mean cost of each class
           x: epoch
           y: cost
-      - plots/accuracy.csv:
-          cache: false
-          template: plots/templates/lines.json
-          title: Accuracy after each epoch
-          x: epoch
-          y: accuracy
       - plots/class_accuracy.csv:
           cache: false
           template: plots/templates/bars.json
@@ -165,6 +174,4 @@ stages:
           title: Test images
           x: predicted
           y: label
-      - plots/inputs.png
       - plots/worst.png
-      - plots/ideal.png

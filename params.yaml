@@ -10,6 +10,7 @@ preprocess:
   train_per_class: 100       # a count, or all
   validation_per_class: 100  # a count, or a share such as 10%
   test_per_class: 100        # a count, or all
+  fold: 0                    # 0 to 4: which fifth is held out, for cross-validation
 
 train:
   seed: 0
@@ -31,6 +32,8 @@ train:
   batch_size: 1              # images per update
   shuffle: false             # false takes the classes in turn: 0, 1, ... 9, 0, 1, ...
   stop_below: none           # stop once one image costs less than this, in the later epochs
+  keep: last                 # best keeps the weights with the lowest validation loss
+  patience: none             # stop after so many epochs without a lower validation loss
 
   gradient: article          # article updates each layer before passing its error on; or exact
   optimizer: sgd             # sgd, adamw or muon

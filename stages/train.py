@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from tqdm import tqdm
+import numpy as np
 
 from digitlab.settings.params import PARAMS, Params
 from digitlab.settings.plan import plan
@@ -11,6 +11,8 @@ from digitlab.settings.receipts import write_receipt
 from digitlab.support.files import staged
 from digitlab.support.process import keep_freed_memory
 from digitlab.support.splits import Splits
+from digitlab.training.checkpoint import Checkpoint
+from digitlab.training.display import watching
 from digitlab.training.finishing import finished_model
 from digitlab.training.recording import train
 from digitlab.training.starting import starting_model, starting_weights
@@ -29,15 +31,20 @@ with stage() as between, staged(Path("data")) as data:
         print(f"Each batch holds all {images} training images.", file=sys.stderr)
     if epochs > params.epochs:
         print(f"Training for {epochs} epochs, to reach train.min_steps.", file=sys.stderr)
-    with tqdm(desc="Training", unit="step", delay=0.001) as bar:
 
-        def progress(done: int, planned: int) -> None:
-            bar.total = planned
-            bar.update(done - bar.n)
-
-        examples = splits.examples("train"), splits.examples("validation")
-        weights = starting_weights(params, splits)
-        network, history = train(params, *examples, len(splits.classes), progress, weights)
+    training, validation = splits.examples("train"), splits.examples("validation")
+    weights = starting_weights(params, splits)
+    # These two files are no outputs, since DVC clears those before it runs a stage.
+    arrays = [splits.inputs, splits.labels, splits.is_counted, np.array(splits.counts)]
+    code = Path(__file__).read_bytes()
+    checkpoint = Checkpoint(BETWEEN / "checkpoint.npz", params, arrays + list(weights or []), code)
+    with watching(BETWEEN / "progress.csv") as watch:
+        classes = len(splits.classes)
+        network, history = train(params, training, validation, classes, watch, weights, checkpoint)
+    if history.epochs < epochs or params.keep == "best":
+        kept = history.images_seen[history.kept] / images
+        print(f"It ran {history.epochs} of {epochs} epochs, and keeps the weights of {kept:.3g}.")
 
     finished_model(network, splits, params, start).save(data / "model.npz")
     history.save(between / "history")
+    checkpoint.remove()

@@ -23,6 +23,7 @@ from digitlab.sources.finding import settle
 from digitlab.sources.idx import TYPES
 from digitlab.sources.snapshot import write_snapshot
 from digitlab.sources.source import open_source
+from digitlab.support.history import History
 from digitlab.training.building import new_network
 
 ROOT = Path(__file__).parent.parent
@@ -111,6 +112,14 @@ def subset(dataset, rows):
     arrays = ("images", "labels", "ids", "indices", "parts")
     chosen = {name: getattr(dataset, name)[np.sort(rows)] for name in arrays}
     return replace(dataset, **chosen, originals=np.arange(len(rows)))
+
+
+def made_up_history(network, classes):
+    """For a report whose curves do not matter."""
+    point = np.ones((1, 2))
+    curves = np.array([9]), point, point, 0
+    costs = np.ones(9), np.ones((1, classes)), np.zeros(1, int), np.ones(1)
+    return History(*curves, *costs, network.arrays[0], np.ones(0))
 
 
 def train_params(recipe=ARTICLE, **changes):

@@ -80,11 +80,11 @@ def test_other_labels_in_the_pipeline(project, sample):
     record = json.loads(project.run("digitlab", "compare", "spoilt", "right", "--json").stdout)
     assert (record["fixed"], record["broken"], record["p_value"]) == (0, 0, 1)
     assert "judged by the second" in record["notes"][0]
-    assert "Validation set" not in project.run("digitlab", "summary").stdout
+    assert "Validated on" not in project.run("digitlab", "summary").stdout
 
     run_with("other", slice(1200, 1400))
     text = project.run("digitlab", "summary").stdout
-    assert sorted(part.count("%") for part in text.split("Validation set ")[1:]) == [2, 4]
+    assert sorted(part.count("%") for part in text.split("Validated on ")[1:]) == [2, 6]
     assert "cannot be compared" in text
 
 

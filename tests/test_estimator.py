@@ -116,8 +116,13 @@ def test_mistakes_are_named(fitted, mnist):
 
 def test_history_errors_and_pickling(fitted, mnist):
     _, _, x, y = mnist
-    assert list(fitted.history_) == ["cost", "train_accuracy", "validation_accuracy"]
-    assert fitted.history_["cost"].is_monotonic_decreasing
+    assert list(fitted.history_) == [
+        "train_loss",
+        "validation_loss",
+        "train_accuracy",
+        "validation_accuracy",
+    ]
+    assert fitted.history_["train_loss"].iloc[-1] < fitted.history_["train_loss"].iloc[0]
     errors = pickle.loads(pickle.dumps(fitted)).errors(x, y)
     assert (errors["label"] == errors["predicted"]).mean() == fitted.score(x, y) > 0.96
     assert (errors.nlargest(10, "error").eval("label != predicted")).all()

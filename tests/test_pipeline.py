@@ -110,13 +110,15 @@ def test_an_experiment_shows_in_metrics_and_plots(project, browser):
         page = browser.new_page()
         page.route(re.compile("^https?:"), serve_vega)
         page.goto((project.root / "dvc_plots/index.html").as_uri())
-        page.wait_for_function("document.querySelectorAll('.vega-embed canvas').length === 6")
-        assert page.locator("img").count() == 3 * revisions  # those that show digits
+        page.wait_for_function("document.querySelectorAll('.vega-embed canvas').length === 7")
+        assert page.locator("img").count() == revisions  # the worst digits
         assert page.evaluate("[...document.images].every(image => image.naturalWidth)")
+        fits = "[...document.images].every(each => each.getBoundingClientRect().right < innerWidth)"
+        assert page.evaluate(fits)
     specs = json.loads(project.run("dvc", "plots", "diff", "--json").stdout)["data"]
     colours = [json.dumps(spec[0].get("content")) for spec in specs.values()]
     scale = '{"domain": ["workspace", "HEAD"], "range": ["#945dd6", "#13adc7"]}'
-    assert sum(scale in each for each in colours) == 5  # all but the confusion matrices
+    assert sum(scale in each for each in colours) == 6  # all but the confusion matrices
     cells = specs["plots/confusion.csv"][0]["content"]["data"]["values"]
     right = (c for c in cells if c["rev"] == "HEAD" and c["label"] == c["predicted"])
     assert sum(int(cell["count"]) for cell in right) == round(1000 * before)

@@ -20,9 +20,8 @@ from digitlab.report.gallery import draw_gallery
 from digitlab.settings.recipes import DEFAULTS, FAST, SAMPLE
 from digitlab.splits.preprocess import preprocess
 from digitlab.support.dataset import spell
-from digitlab.support.history import History
 from digitlab.training.recording import train
-from tests.helpers import idx_bytes, preprocess_params, train_params
+from tests.helpers import idx_bytes, made_up_history, preprocess_params, train_params
 
 NAMES = [
     "<script>",
@@ -69,7 +68,10 @@ def test_a_cell_shows_its_images_and_the_address_keeps_it(finished, sample, open
         assert f"{split['accuracy']:.2%}" in page.inner_text("#headline")
     assert "cannot tell" in page.inner_text("#verdict")
     assert "0 of" not in page.inner_text("#verdict")
-    assert "so it does" in page.inner_text("#curves")
+    assert page.is_hidden("#review-tools")
+    assert "`" not in page.inner_text("body")
+    assert "more train.epochs should help" in page.inner_text("#advice")
+    assert page.locator("#curves img").count() == 6
 
     def require(*wanted):
         cell = [row for row in rows if (row["split"], row["label"], row["predicted"]) == wanted]
@@ -144,7 +146,7 @@ def test_mistakes_can_be_filtered_and_copied_and_a_card_leads_to_its_twin(finish
     assert page.locator("#detail canvas.saliency").count() == 1
     page.go_back()
     page.wait_for_selector("#detail", state="hidden")
-    assert page.locator("#weights canvas").count() == 19
+    assert page.locator("#weights canvas.weights").count() == 19
 
 
 @pytest.mark.slow
@@ -222,9 +224,7 @@ def crowded_report(sample, folder, flagged, copies):
     suspects = Suspects(
         (splits.labels + 1) % 10, -1.0 * order, order < flagged, order, results.scores, True
     )
-    history = History(
-        np.ones(9), np.ones((1, 10)), np.ones((1, 2)), order[:1], np.ones(1), 9, np.ones(0)
-    )
+    history = made_up_history(network, 10)
     (folder / "plots").mkdir()
     draw_charts(results, history, folder / "plots")
     write_report(folder / "plots", results, suspects, network, dataset, history, DEFAULTS)
@@ -299,20 +299,24 @@ def test_class_names_stay_text(project, open_report):
     (project.root / SAMPLE / "source.yaml").write_text(
         json.dumps({"classes": NAMES, "credit": "<img src=x>"})
     )
+    project.run("digitlab", "recipe", "fast")
     project.repro()
     page = open_report(project.root)
+    assert page.locator("#curves img").count() == 4  # The classes are not taken in turn.
+    assert "7 ran, of 2 asked for" in page.inner_text("#parameters")
     assert page.locator("#matrix th[scope=row]").all_text_contents() == NAMES
     assert page.locator("#class option").all_text_contents() == ["all", *NAMES]
     assert "<img src=x>" in page.inner_text("#notes")
     for number, label in enumerate(["2", "4", "5"]):
         page.locator(".suspect select").nth(number).select_option(label)
+        page.locator(".suspect .confirm").nth(number).click()
     assert [row["label"] for row in save(page, project)] == ["'=1+1", "猫", "a\\rb"]
     assert "3 relabelled" in project.run("stages.preprocess").stdout
 
     for path in [*project.root.glob("data/*.csv"), *project.root.glob("plots/*.csv")]:
         cells = {cell for row in project.rows(path) for cell in row.values()}
         assert "=1+1" not in cells
-        assert "'=1+1" in cells or path.stem in ("cost", "accuracy")
+        assert "'=1+1" in cells or path.stem in ("cost", "accuracy", "loss")
         assert None not in cells  # a row that was cut in two
     project.run("dvc", "plots", "show")
     assert "<script>alert" not in (project.root / "dvc_plots/index.html").read_text("utf-8")

@@ -17,8 +17,7 @@ from digitlab.sources.decode import decode
 from digitlab.splits.corrections import read_sheet
 from digitlab.splits.preprocess import preprocess
 from digitlab.support.dataset import spell
-from digitlab.support.history import History
-from tests.helpers import preprocess_params, subset, write_pictures
+from tests.helpers import made_up_history, preprocess_params, subset, train_params, write_pictures
 
 HEADER = "id,action,label,note\n"
 READY = "body[data-ready]"
@@ -44,10 +43,8 @@ class Site:
         order = np.argsort(~flagged, kind="stable")
         suggested = (splits.labels + 1) % classes
         suspects = Suspects(suggested, np.zeros(count), flagged, order, results.scores, True)
-        history = History(
-            np.ones(9), np.ones((1, classes)), np.ones((1, 2)), order[:1], np.ones(1), 9, np.ones(0)
-        )
-        for chart in captions(results, history, DEFAULTS["train"]["epochs"]):
+        history = made_up_history(self.network, classes)
+        for chart in captions(history, splits.counts, train_params()):
             (self.folder / f"{chart}.png").write_bytes(b"")  # No test here looks at a chart.
         write_report(self.folder, results, suspects, self.network, dataset, history, DEFAULTS)
         # A real run takes longer than the second to which a browser knows a file's time.

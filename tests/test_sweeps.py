@@ -29,7 +29,7 @@ def test_two_machines_share_a_sweep(project, tmp_path):
     project.run(*queue, "train.learning_rate=1e9", "--name", "wild")
     other.run(*queue, "train.seed=0,1", "-S", "train.epochs=20")
     other.edit(
-        "digitlab/training/trainer.py", "import sys", "raise SystemExit('edited after queueing')"
+        "digitlab/training/trainer.py", "import math", "raise SystemExit('edited after queueing')"
     )
     for machine in project, other:
         machine.run("dvc", "exp", "run", "--run-all", "--jobs", "2")
@@ -47,7 +47,8 @@ def test_two_machines_share_a_sweep(project, tmp_path):
     text = project.run("digitlab", "summary", "--csv", "sweep.csv", "--plot", "sweep.png").stdout
     assert "Failed: wild (train.epochs=30, train.learning_rate=1000000000.0)" in text
     assert Image.open(project.root / "sweep.png").width > 500
-    winner, loser = project.rows("sweep.csv")
+    baseline, winner, loser = project.rows("sweep.csv")
+    assert baseline["best_run"] == "HEAD"
     assert [(row["train.epochs"], row["seeds"]) for row in (winner, loser)] == [
         ("20", "2"),
         ("2", "2"),
@@ -75,7 +76,7 @@ def test_other_code_is_never_pooled_and_a_seed_counts_once(project):
     project.run("dvc", "exp", "save", "--name", "again")
     project.set("train", seed=1)
     project.run("dvc", "exp", "run", "--name", "halfway", "train")
-    project.edit("digitlab/training/trainer.py", "import sys", "# An edit.\nimport sys")
+    project.edit("digitlab/training/trainer.py", "import math", "# An edit.\nimport math")
     done = project.run("dvc", "exp", "run", "--temp", "--name", "edited", "validate")
     assert "stages.train" in done.stdout
     assert "Compiling" not in done.stderr
@@ -125,8 +126,8 @@ def test_summary_filters_marks_ties_and_fits_a_screen(project):
     project.run("git", "commit", "--allow-empty", "--message", "Later")
     record("top", 0.8, hidden=40)
     record("close", 0.79, hidden=50)
-    assert rows() == [["top", "tied"], ["close", "tied"], ["old"]]
-    assert rows("--rev", "HEAD~") == [["old"]]
+    assert rows() == [["top", "tied"], ["close", "tied"], ["HEAD", "baseline"], ["old"]]
+    assert rows("--rev", "HEAD~") == [["HEAD~", "baseline"], ["old"]]
     assert rows("--where", "train.hidden=30,50") == [["close"], ["old"]]
     assert "a key" in project.run("digitlab", "summary", "--where", "hiden=3", fails=True).stderr
 
@@ -142,9 +143,9 @@ def test_summary_shows_what_ran_and_leaves_out_what_did_not(project):
         project.run("dvc", "exp", "run", "--name", name, "-S", f"train.epochs={epochs}", "validate")
     text = project.run("digitlab", "summary", "--csv", "sweep.csv").stdout
     assert "Left out: never-run, in which params.yaml was changed" in text
-    assert "71.60%" not in text
+    assert [line.split()[-2] for line in text.splitlines() if "71.60%" in line] == ["HEAD"]
     assert "to reach train.min_steps: asked-1 (7)" in text
-    assert {row["train.epochs"] for row in project.rows("sweep.csv")} == {"7", "8"}
+    assert {row["train.epochs"] for row in project.rows("sweep.csv")} == {"7", "8", "30"}
 
 
 def test_a_shallow_clone_is_named_as_the_cause(finished, tmp_path):

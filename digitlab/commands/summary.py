@@ -15,8 +15,15 @@ from digitlab.commands.output import (
     spelt,
     table,
 )
+from digitlab.evaluation.results import wilson_interval
 from digitlab.experiments.groups import RANKED_SPLITS, Group, group_runs, matches, varying
-from digitlab.experiments.runs import Run, failed_experiments, finished_experiments, shallow_warning
+from digitlab.experiments.runs import (
+    Run,
+    failed_experiments,
+    finished_experiments,
+    resolve,
+    shallow_warning,
+)
 from digitlab.sources.tracking import is_seen_by_queued_runs
 from digitlab.support.errors import DigitlabError, listed
 from digitlab.support.process import shell_words
@@ -35,13 +42,17 @@ def run(
     refuse_overwriting([csv, plot], project_inputs(root))
     runs = [run for run in finished_experiments(root, rev) if matches(run.requested, where)]
     sound = [run for run in runs if not _objection(run)]
-    groups = group_runs(sound)
+    baseline = Run(root, rev or "HEAD", resolve(root, rev or "HEAD"))
+    is_listed = baseline.commit and baseline.has_results and not _objection(baseline)
+    groups = group_runs(
+        sound, baseline if is_listed and matches(baseline.requested, where) else None
+    )
     keys = varying(groups)
 
-    kind = "such experiment" if rev or where else "experiment"
     if groups:
         print(_ranking(groups, keys))
-    elif not runs:
+    if not runs:
+        kind = "such experiment" if rev or where else "experiment"
         print(f"No {kind} has finished. `dvc exp run` makes one.")
     if longer := [r for r in sound if r.params["train.epochs"] != r.locked["train.epochs"]]:
         ran = [f"{plain(run.name)} ({run.params['train.epochs']})" for run in longer]
@@ -77,18 +88,34 @@ def _objection(run: Run) -> str | None:
 
 def _ranking(groups: list[Group], keys: list[str]) -> str:
     """One table for each validation set, since accuracies on different ones do not compare."""
-    sets = {name: list(some) for name, some in groupby(groups, lambda group: group.validation_set)}
+    sets = [list(some) for _, some in groupby(groups, lambda group: group.validation_sets)]
     paragraphs = []
-    for name, some in sets.items():
+    for some in sets:
         count = some[0].best.scores["validation"]["correct_of"][1]
         text = _table(some, keys, _ties(some, count))
-        paragraphs.append(
-            f"Validation set {name}, {count:,} images:\n{text}" if len(sets) > 1 else text
+        paragraphs.append(f"{_heading(some[0])}:\n{text}" if len(sets) > 1 else text)
+    closing = (
+        "Accuracy is the mean ± standard deviation over seeds and folds, ranked by validation."
+    )
+    if any(group.is_uneven(split) for group in groups for split in RANKED_SPLITS):
+        closing += (
+            "\nWhere classes are uneven, it is the balanced accuracy, which weighs all alike."
         )
-    closing = "Accuracy is the mean ± standard deviation over seeds, ranked by validation."
     if len(sets) > 1:
         closing += "\nThe tables differ in validation images or labels, so they cannot be compared."
     return "\n\n".join([*paragraphs, closing])
+
+
+def _heading(group: Group) -> str:
+    """Say in words which images a table's runs were validated on."""
+    count, folds = (
+        group.best.scores["validation"]["correct_of"][1],
+        group.distinct("preprocess.fold"),
+    )
+    text = f"Validated on {count:,} images of {plain(Path(group.settings['data.source']).name)}"
+    if folds != [0]:
+        text += f", in fold{'s' if len(folds) > 1 else ''} {', '.join(map(str, folds))}"
+    return text if group.settings["corrections"] == "none" else f"{text}, with corrections"
 
 
 def _ties(groups: list[Group], images: int) -> list[bool]:
@@ -103,16 +130,26 @@ def _ties(groups: list[Group], images: int) -> list[bool]:
 
 def _table(groups: list[Group], keys: list[str], tied: list[bool]) -> str:
     """A column for each setting if that fits a screen, and otherwise a list in each row."""
-    header = ["seeds", *RANKED_SPLITS, "best run", ""]
-    figures: list[list[Any]] = [
-        [
-            len(g.runs),
-            *(mean_and_spread(g.accuracies(s)) for s in RANKED_SPLITS),
-            g.best.name,
-            "tied" if is_tied else "",
-        ]
-        for g, is_tied in zip(groups, tied, strict=True)
+    has_folds = any(len(group.distinct("preprocess.fold")) > 1 for group in groups)
+    header = [
+        "seeds",
+        *RANKED_SPLITS,
+        *(["all folds' test images"] if has_folds else []),
+        "best run",
+        "",
     ]
+    figures: list[list[Any]] = []
+    for group, is_tied in zip(groups, tied, strict=True):
+        means = [mean_and_spread(group.accuracies(split)) for split in RANKED_SPLITS]
+        pooled = [_pooled(group)] if has_folds else []
+        marks = [
+            word
+            for word, holds in {"baseline": group.is_baseline, "tied": is_tied}.items()
+            if holds
+        ]
+        figures.append(
+            [len(group.distinct("train.seed")), *means, *pooled, group.best.name, " ".join(marks)]
+        )
     rows: list[list[Any]] = [
         [*map(g.settings.get, keys), *rest] for g, rest in zip(groups, figures, strict=True)
     ]
@@ -132,6 +169,12 @@ def _table(groups: list[Group], keys: list[str], tied: list[bool]) -> str:
     if any(tied):
         text += "\nRows that are tied differ from the top one by no more than chance would."
     return text
+
+
+def _pooled(group: Group) -> str:
+    correct, count = group.pooled_test()
+    low, high = wilson_interval(correct, count)
+    return f"{correct / count:.1%} of {count:,} (95%: {low:.1%} to {high:.1%})"
 
 
 def _unusual(failed: Run, runs: list[Run]) -> str:
@@ -155,8 +198,9 @@ def _columns(groups: list[Group], keys: list[str]) -> dict[str, Any]:
     columns: dict[str, Any] = {
         key: as_text(plain(group.settings.get(key)) for group in groups) for key in keys
     }
-    columns["validation_set"] = [f"set {group.validation_set}" for group in groups]
-    columns["seeds"] = [len(group.runs) for group in groups]
+    columns["validation_set"] = [f"set {' '.join(group.validation_sets)}" for group in groups]
+    columns["seeds"] = [len(group.distinct("train.seed")) for group in groups]
+    columns["folds"] = [len(group.distinct("preprocess.fold")) for group in groups]
     for split in RANKED_SPLITS:
         values = [group.accuracies(split) for group in groups]
         columns[f"{split}_mean"] = [fmean(some) for some in values]

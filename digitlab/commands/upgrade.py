@@ -2,6 +2,7 @@
 
 import shutil
 from contextlib import suppress
+from copy import deepcopy
 from pathlib import Path
 
 from digitlab.commands.output import plain
@@ -21,16 +22,20 @@ SHIPPED = "models/mnist.npz"
 def run() -> None:
     root = find_root()
     version = _upgradable_version(root)
-    changes, train = plan_changes(root), dict(read_params(root / PARAMS).get("train", {}))
+    changes, params = plan_changes(root), read_params(root / PARAMS)
     contents = {name: new for name, new in changes.contents.items() if new != _content(root / name)}
-    added = {key.removeprefix("train."): value for key, value in SINCE_0_1.items()}
-    new_train, notes = added | train, []
+    old_sections = {name: dict(params.get(name, {})) for name in ("preprocess", "train")}
+    sections, notes = deepcopy(old_sections), []
+    for key, default in SINCE_0_1.items():
+        section, name = key.split(".")
+        sections[section].setdefault(name, default)
+    train = sections["train"]
     if train.get("start_from") == SHIPPED and SHIPPED in contents and (root / SHIPPED).exists():
         # The parameters describe the old model's layers, so they must keep that model.
         old_model = f"models/mnist-{version}.npz"
-        new_train["start_from"], contents[old_model] = old_model, _content(root / SHIPPED)
+        train["start_from"], contents[old_model] = old_model, _content(root / SHIPPED)
         notes.append(f"The model that you start from is now {old_model}.")
-    if not contents and new_train == train:
+    if not contents and sections == old_sections:
         print(f"This project is up to date with digitlab {__version__}.")
         return
 
@@ -38,8 +43,8 @@ def run() -> None:
     with restored_on_failure(root, [PARAMS, Path(".gitignore"), *map(Path, contents)]):
         for name, content in contents.items():
             _write(root / name, content)
-        if new_train != train:
-            write_params(root / PARAMS, {"train": new_train})
+        if sections != old_sections:
+            write_params(root / PARAMS, sections)
         _remove_empty_folders(root, [name for name, new in contents.items() if new is None])
         hidden = _keep_hidden(root, visible)
     if hidden:

@@ -31,7 +31,7 @@ from digitlab.support.files import staged
 from digitlab.support.splits import Splits
 from digitlab.training.engines import choose_engine
 from digitlab.training.finishing import finished_model
-from digitlab.training.recording import train
+from digitlab.training.recording import Point, train
 from digitlab.training.starting import starting_model, starting_weights
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     classes_ : ndarray
         The labels, in the order of the columns of `predict_proba`.
     history_ : DataFrame
-        The mean cost and the accuracies after each epoch.
+        The loss and the accuracy as training went on, by the number of images seen.
     """
 
     def __init__(
@@ -88,6 +88,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
         batch_size: int | None = None,
         shuffle: bool | None = None,
         stop_below: float | str | None = None,
+        keep: str | None = None,
+        patience: int | str | None = None,
         gradient: str | None = None,
         optimizer: str | None = None,
         learning_rate: float | None = None,
@@ -119,7 +121,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
     ) -> Self:
         """Train on all of X, which holds images or flat rows with any range of pixels.
 
-        Validation images add their accuracy to `history_`, and calibrate `predict_proba`.
+        Validation images add their curves to `history_`, calibrate `predict_proba`, and are needed
+        for `keep="best"` and `patience`.
         """
         with _as_a_guest():
             self._preprocess, self._train = self._sections()
@@ -148,18 +151,10 @@ class Classifier(ClassifierMixin, BaseEstimator):
             )
             self.model_ = finished_model(network, splits, self._train, start)
 
-        accuracies = self._history.accuracies
-        self.history_ = pd.DataFrame(
-            {
-                "cost": [
-                    part.mean()
-                    for part in np.array_split(self._history.step_costs, len(accuracies))
-                ],
-                "train_accuracy": accuracies[:, 0],
-                "validation_accuracy": accuracies[:, 1],
-            },
-            index=pd.RangeIndex(1, len(accuracies) + 1, name="epoch"),
-        )
+        history = self._history
+        curves = np.hstack([history.losses, history.accuracies])
+        index = pd.Index(history.images_seen, name="images")
+        self.history_ = pd.DataFrame(curves, index, list(Point._fields[1:]))
         return self
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:

@@ -17,7 +17,7 @@ Z95 = 1.959964
 UNEVEN = 1.5  # the commonest class against the rarest, from which plain accuracy can mislead
 
 
-def wilson_interval(correct: int, count: int) -> tuple[float, float]:
+def wilson_interval(correct: float, count: int) -> tuple[float, float]:
     """The 95% interval of an accuracy. Unlike the usual one, it holds up near 100%.
 
     scipy.stats has it too, but its import would show in every run.
@@ -106,7 +106,9 @@ class Results:
                 summary[split]["cost"] = round(float(self.errors[rows].mean()), 6)
             summary[split]["correct_of"] = [int(right.sum()), len(rows)]
             summary[split]["distinct_of"] = [len(rows), with_copies]
-        summary["validation"]["hashes"] = self._hashes("validation")
+        for split in SPLITS[1:]:
+            summary[split]["hashes"] = self._hashes(split)
+            summary[split] |= self._if_uneven(split)
         for split, learnt in zip(SPLITS[1:], self.splits.learnt_counts, strict=True):
             if learnt:
                 summary[split]["learnt_of"] = [learnt, learnt + len(self.splits.counted(split))]
@@ -126,12 +128,15 @@ class Results:
             new = tested - set(self.splits.writers[self.splits.span("train")])
             summary["test"]["new_writers_of"] = [len(new), len(tested)]
 
-        present, accuracies = self.class_accuracy("test")
-        sizes = self.confusion("test").sum(axis=1)[present]
-        if sizes.max() >= UNEVEN * sizes.min():
-            summary["test"]["balanced"] = round(float(accuracies.mean()), 6)
-            summary["test"]["commonest_of"] = [int(sizes.max()), int(sizes.sum())]
         return summary
+
+    def _if_uneven(self, split: str) -> dict[str, Any]:
+        present, accuracies = self.class_accuracy(split)
+        sizes = self.confusion(split).sum(axis=1)[present]
+        if not len(sizes) or sizes.max() < UNEVEN * sizes.min():
+            return {}
+        commonest = [int(sizes.max()), int(sizes.sum())]
+        return {"balanced": round(float(accuracies.mean()), 6), "commonest_of": commonest}
 
     def _hashes(self, split: str) -> list[str]:
         """Of the images, and of their labels. Accuracies are comparable only if both agree."""

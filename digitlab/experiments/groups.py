@@ -1,5 +1,6 @@
-"""Grouping experiments that differ only in their seed."""
+"""Grouping experiments that differ only in their seed or their fold."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
@@ -16,31 +17,61 @@ VALUES = {name: flatten(sections) for name, (_, sections) in RECIPES.items()}
 
 @dataclass(frozen=True)
 class Group:
-    settings: dict[str, Any]  # every parameter but the seed; the recipe, code and data
-    runs: list[Run]  # one for each seed
+    settings: dict[str, Any]  # every parameter but the seed and the fold; the recipe, code and data
+    runs: list[Run]  # one for each seed and fold
+    is_baseline: bool = False  # whether the committed run is of this setting
 
     def accuracies(self, split: str) -> list[float]:
-        return [run.scores[split]["accuracy"] for run in self.runs]
+        """Where classes are uneven, these are the balanced accuracies."""
+        key = "balanced" if self.is_uneven(split) else "accuracy"
+        return [run.scores[split].get(key, run.scores[split]["accuracy"]) for run in self.runs]
+
+    def is_uneven(self, split: str) -> bool:
+        return any("balanced" in run.scores[split] for run in self.runs)
+
+    def distinct(self, key: str) -> list[int]:
+        return sorted({run.params[key] for run in self.runs})
 
     @property
-    def validation_set(self) -> str:
-        return self.runs[0].validation_set
+    def validation_sets(self) -> tuple[str, ...]:
+        """One for each fold. Two groups can be compared only if they have the same."""
+        return tuple(sorted({run.validation_set for run in self.runs}))
 
     @property
     def best(self) -> Run:
-        return max(self.runs, key=lambda run: run.scores["validation"]["accuracy"])
+        accuracies = self.accuracies("validation")
+        return self.runs[accuracies.index(max(accuracies))]
+
+    def pooled_test(self) -> tuple[float, int]:
+        """Return how many test images are read correctly, and how many there are.
+
+        Runs that test the same images are averaged, since they are no new evidence on other images.
+        """
+        by_images = defaultdict(list)
+        for run in self.runs:
+            by_images[str(run.scores["test"].get("hashes"))].append(
+                run.scores["test"]["correct_of"]
+            )
+        correct = sum(fmean(right for right, _ in pairs) for pairs in by_images.values())
+        return correct, sum(pairs[0][1] for pairs in by_images.values())
 
 
-def group_runs(runs: list[Run]) -> list[Group]:
-    """Best first within each validation set. A seed that was run twice is no new evidence."""
-    seeds: dict[frozenset[tuple[str, Any]], dict[Any, Run]] = {}
-    for run in runs:
+def group_runs(runs: list[Run], baseline: Run | None = None) -> list[Group]:
+    """Best first among those that can be compared. A run that was made twice is no new evidence."""
+    repeats: dict[frozenset[tuple[str, Any]], dict[Any, Run]] = {}
+    baseline_key = None
+    for run in [*runs, baseline] if baseline else runs:
         settings = run.params | {"recipe": _nearest_recipe(run), "code": run.code, "data": run.data}
         settings |= {"corrections": run.corrections, "models": run.models}
-        seed = settings.pop("train.seed")
-        seeds.setdefault(frozenset(settings.items()), {}).setdefault(seed, run)
-    groups = [Group(dict(sorted(key)), list(by_seed.values())) for key, by_seed in seeds.items()]
-    return sorted(groups, key=lambda g: (g.validation_set, -fmean(g.accuracies("validation"))))
+        repeat = settings.pop("train.seed"), settings.pop("preprocess.fold")
+        repeats.setdefault(frozenset(settings.items()), {}).setdefault(repeat, run)
+        if run is baseline:
+            baseline_key = frozenset(settings.items())
+    groups = [
+        Group(dict(sorted(key)), list(each.values()), key == baseline_key)
+        for key, each in repeats.items()
+    ]
+    return sorted(groups, key=lambda g: (g.validation_sets, -fmean(g.accuracies("validation"))))
 
 
 def matches(values: dict[str, Any], conditions: list[str]) -> bool:

@@ -121,6 +121,10 @@ class Run:
         has_rows = len(self.text(path).strip().splitlines()) > 1
         return dict(self.hashes("deps")).get(path, "none")[:7] if has_rows else "none"
 
+    @property
+    def has_results(self) -> bool:
+        return bool(self.stages and self.text("metrics/scores.json"))
+
     def differing_inputs(self, other: Run) -> list[str]:
         """What differs between two runs, besides their parameters."""
         # A folder and its snapshot are given in two ways, but packed alike.

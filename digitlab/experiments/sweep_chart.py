@@ -36,7 +36,7 @@ def draw_sweep(path: Path, groups: list[Group], keys: list[str], against: str | 
         lines.setdefault(", ".join(others), []).append(group)
 
     title = "Validation (solid) and test (hollow): mean ± SD over seeds"
-    if len({group.validation_set for group in groups}) > 1:
+    if len({group.validation_sets for group in groups}) > 1:
         title = "Validation (solid), on images or labels that differ, and test (hollow)"
     labels = [fill(name, 90) for name in lines] if len(lines) > 1 else []
     legend = sum(LEGEND_LINE * (label.count("\n") + 1) for label in labels)
@@ -51,8 +51,8 @@ def draw_sweep(path: Path, groups: list[Group], keys: list[str], against: str | 
                     fmt=style,
                     color=f"C{number}",
                     capsize=3,
-                    markersize=5,
-                    markerfacecolor="white" if split == "test" else None,
+                    markersize=9 if split == "test" else 5,
+                    markerfacecolor="none" if split == "test" else None,
                     label=labels[number] if labels and split == "validation" else None,
                 )
         if numeric and 0 < 10 * values[0] <= values[-1]:

@@ -57,8 +57,8 @@ class Model:
     def load(cls, path: Path) -> Self:
         if not path.is_file():
             raise DigitlabError(
-                f"there is no model at {path}. `dvc repro` trains one, "
-                f"and {shipped_model()} is ready to use."
+                f"there is no model at {path}. `dvc repro` trains one, and DVC takes the last one "
+                f"away while that runs. Meanwhile, {shipped_model()} is ready to use."
             )
         try:
             with np.load(path) as arrays:

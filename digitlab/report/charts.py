@@ -10,6 +10,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from numpy.typing import NDArray
 
 from digitlab.evaluation.results import Results
+from digitlab.report.captions import is_sampled
 from digitlab.report.curves import running_mean
 from digitlab.report.figure import BLUE, ORANGE, PALE, chart
 from digitlab.report.sheets import name_of
@@ -29,8 +30,12 @@ def draw_charts(results: Results, history: History, folder: Path) -> None:
         _last_images(axes, history, names)
     with chart(folder / "class_cost.png", "Mean cost of each class", "epoch", "cost") as axes:
         _class_cost(axes, history, names)
-    with chart(folder / "accuracy.png", "Accuracy after each epoch", "epoch", "") as axes:
-        _accuracy(axes, history)
+    sample = ", on a sample" if is_sampled(results.splits.counts) else ""
+    with chart(folder / "loss.png", f"Loss{sample}", "images seen", "loss") as axes:
+        _curves(axes, history, history.losses)
+    with chart(folder / "accuracy.png", f"Accuracy{sample}", "images seen", "") as axes:
+        _curves(axes, history, history.accuracies)
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
     with chart(folder / "class_accuracy.png", "Test accuracy of each class", "class", "") as axes:
         _class_accuracy(axes, results, names)
     with chart(folder / "confusion.png", "Test images", "predicted", "label", height=5.6) as axes:
@@ -87,10 +92,15 @@ def _class_cost(axes: Axes, history: History, names: list[str]) -> None:
         axes.legend(lines, names, loc="upper right", ncols=5, fontsize=8, columnspacing=1)
 
 
-def _accuracy(axes: Axes, history: History) -> None:
-    axes.set_prop_cycle(color=[BLUE, ORANGE])
-    axes.legend(_by_epoch(axes, history.accuracies), ["train", "validation"], loc="lower right")
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
+def _curves(axes: Axes, history: History, values: NDArray[np.float64]) -> None:
+    style = ".-" if len(values) < 20 else "-"
+    axes.plot(history.images_seen, values[:, 0], style, color=BLUE, label="train")
+    axes.plot(history.images_seen, values[:, 1], style, color=ORANGE, label="validation")
+    if history.kept < len(values) - 1:
+        axes.axvline(history.images_seen[history.kept], color="grey", linestyle=":", label="kept")
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    axes.xaxis.set_major_formatter("{x:,.0f}")
+    axes.legend()
 
 
 def _by_epoch(axes: Axes, values: NDArray[np.float64]) -> list[Line2D]:

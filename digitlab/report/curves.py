@@ -23,15 +23,20 @@ def running_mean(costs: NDArray[np.float32]) -> tuple[NDArray[np.int64], NDArray
     return ends, (weights * sums).sum(axis=1) / (weights * (ends - starts)).sum(axis=1)
 
 
+def _thinned(count: int) -> NDArray[np.int64]:
+    return np.unique(np.linspace(0, count - 1, min(count, POINTS)).round().astype(np.int64))
+
+
 def tables(results: Results, history: History) -> dict[str, dict[str, Any]]:
     # DVC pastes these into a page's script. An invisible word joiner keeps any tag from forming.
     names = as_text(name.replace("<", "<\u2060") for name in results.splits.classes)
     steps, means = running_mean(history.step_costs)
-    total = len(history.accuracies)
-    epochs = np.unique(np.linspace(0, total - 1, min(total, POINTS)).round().astype(int))
+    epochs = _thinned(history.epochs)
     class_costs = history.class_costs[epochs]
     rows, classes = np.nonzero(~np.isnan(class_costs))
-    points, series = np.nonzero(~np.isnan(history.accuracies[epochs]))
+    shown = _thinned(len(history.losses))
+    places, splits = np.nonzero(~np.isnan(history.losses[shown]))
+    points, split_names = shown[places], np.array(["train", "validation"])[splits]
     present, accuracies = results.class_accuracy("test")
     labels, predictions = np.indices((len(names), len(names))).reshape(2, -1)
     return {
@@ -46,10 +51,16 @@ def tables(results: Results, history: History) -> dict[str, dict[str, Any]]:
             "series": names[classes],
             "cost": class_costs[rows, classes],
         },
+        "loss": {
+            "images": history.images_seen[points],
+            "split": split_names,
+            "loss": history.losses[points, splits],
+        },
         "accuracy": {
-            "epoch": epochs[points] + 1,
-            "series": np.array(["train", "validation"])[series],
-            "accuracy": history.accuracies[epochs[points], series],
+            "images": history.images_seen[points],
+            "epoch": history.images_seen[points] / results.splits.counts[0],
+            "series": split_names,
+            "accuracy": history.accuracies[points, splits],
         },
         "class_accuracy": {"class": names[present], "accuracy": accuracies},
         "confusion": {

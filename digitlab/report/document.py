@@ -2,28 +2,32 @@
 
 import hashlib
 import json
+import re
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from jinja2 import Environment, FileSystemLoader
+from markupsafe import Markup, escape
 
 from digitlab.evaluation.results import Results, headline
 from digitlab.evaluation.saliency import saliency
 from digitlab.evaluation.suspects import Suspects
 from digitlab.evaluation.twins import find_twins
 from digitlab.model.network import Network
-from digitlab.network.arrays import Matrix
-from digitlab.report.captions import captions, overfitting
+from digitlab.report.captions import advice, captions
+from digitlab.report.pad import pad_data
 from digitlab.report.selection import Images, Selection, select
 from digitlab.report.sprites import as_uri, image_sprite, signed_sprite
+from digitlab.report.units import first_units
+from digitlab.settings.params import Train
 from digitlab.support.dataset import Dataset, spell
 from digitlab.support.history import History
 from digitlab.support.splits import SPLITS
 from digitlab.support.spreadsheet import as_text
 
 PICTURE_BYTES = 9_000_000  # which keeps the page under 15 MB
-MOST_PICTURES, MOST_EXPLAINED, MOST_UNITS, TRIAL = 25_000, 2000, 64, 256
+MOST_PICTURES, MOST_EXPLAINED, TRIAL = 25_000, 2000, 256
 # This many letters of an id tell an image from a million others, nearly always.
 SHORT_ID_LETTERS = 7
 # Labels are hashed in this many groups, so that a few new images leave most hashes as they were.
@@ -48,22 +52,35 @@ def write_report(
 
     trial = np.linspace(0, len(splits.labels) - 1, TRIAL).astype(int)
     each = sum(len(sprite["uri"]) for sprite in sprites(trial).values()) / TRIAL
-    # The ids of a very large source take up to two thirds of the pictures' space.
-    picture_bytes = max(PICTURE_BYTES - SHORT_ID_LETTERS * len(dataset.ids), PICTURE_BYTES // 3)
+    # The network and the ids of a very large source take up to two thirds of the pictures' space.
+    pad = pad_data(network, splits)
+    taken = SHORT_ID_LETTERS * len(dataset.ids) + len(json.dumps(pad))
+    picture_bytes = max(PICTURE_BYTES - taken, PICTURE_BYTES // 3)
     room = min(MOST_PICTURES, int(picture_bytes / each))
     selection = select(results, suspects, twins, room)
-    units, are_filters = _first_units(network)
+    units = first_units(network, history.first_weights, splits.inputs[::-1])
     explained = saliency(network, splits.inputs[selection.order[:MOST_EXPLAINED]])
-    drawn = {"saliency": signed_sprite(explained), "weights": signed_sprite(units[:MOST_UNITS])}
+    drawn = {
+        "saliency": signed_sprite(explained),
+        "weights": signed_sprite(units.pictures),
+        "favourites": image_sprite(units.favourites),
+    }
+    first = selection.order[:TRIAL]
+    is_unchanged = np.array_equal(dataset.as_given[splits.rows[first]], splits.inputs[first])
 
     environment = Environment(loader=FileSystemLoader(Path(__file__).parent), autoescape=True)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.filters["count"] = "{:,}".format
-    summary, texts = results.summary(), captions(results, history, params["train"]["epochs"])
+    environment.filters |= {"code": _with_code, "plural": _plural}
+    train = Train.model_construct(**params["train"])
+    if train.epochs and train.epochs != history.epochs:
+        ran = f"{history.epochs} ran, of {train.epochs} asked for"
+        params = params | {"train": params["train"] | {"epochs": ran}}
+    summary, texts = results.summary(), captions(history, splits.counts, train)
     page = environment.get_template("page/report.html").render(
         headline=headline(summary),
         notes=dataset.notes + splits.notes,
-        overfitting=overfitting(summary),
+        advice=advice(history, train),
         charts={text: as_uri((folder / f"{n}.png").read_bytes()) for n, text in texts.items()},
         verdict=suspects.verdict(),
         flagged=int(suspects.flagged.sum()),
@@ -72,13 +89,16 @@ def write_report(
         writers=results.writer_accuracy(),
         twins=twins,
         clashing=sum(map(len, twins.groups)),
-        are_filters=are_filters,
-        units=len(units),
+        units=units,
         params=params,
         splits=SPLITS,
         data={
             "images": _columns(results, suspects, selection),
             "sprites": sprites(selection.order[:room]) | drawn,
+            "pad": pad,
+            "canJudge": suspects.can_tell,
+            "isUnchanged": is_unchanged,
+            "total": len(splits.labels),
             "splits": SPLITS,
             "classes": splits.classes,
             "classCells": as_text(splits.classes).tolist(),
@@ -94,17 +114,13 @@ def write_report(
     (folder / "report.html").write_bytes(page.encode())
 
 
-def _first_units(network: Network) -> tuple[Matrix, bool]:
-    """Return the lowest units' weights as pictures, and whether they slide over the image."""
-    shape = network.shape
-    for layer in network.layers:
-        if layer.weights.size:
-            break
-        shape = layer.shape
-    are_filters = layer.kind != "dense"
-    height, width = (layer.window, layer.window) if are_filters else shape[:2]
-    pictures = layer.weights[:-1].T.reshape(layer.weights.shape[1], height, width, -1)
-    return (pictures if pictures.shape[3] == 3 else pictures.mean(axis=3)), are_filters
+def _with_code(text: str) -> Markup:
+    """Set what stands between backticks as code."""
+    return Markup(re.sub("`([^`]*)`", r"<code>\1</code>", escape(text)))
+
+
+def _plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def _short_hash(values: list[Any]) -> str:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from digitlab.evaluation.results import Results
 from digitlab.report.sheets import Card, draw_sheet, in_rows, name_of
 
-SHEET_COLUMNS, FIRST_IMAGES = 8, 20
+SHEET_COLUMNS, FIRST_IMAGES = 4, 20  # Two such sheets fit side by side, in `dvc plots diff`.
 
 
 def draw_gallery(
@@ -22,10 +22,13 @@ def draw_gallery(
         return Card([originals[splits.rows[image]], splits.inputs[image]], caption)
 
     firsts = [
-        Card([originals[splits.rows[image]], splits.inputs[image]], str(splits.indices[image]))
+        Card(
+            [originals[splits.rows[image]], splits.inputs[image]],
+            f"label {name_of(splits.classes, splits.labels[image])}",
+        )
         for image in range(min(FIRST_IMAGES, splits.counts[0]))
     ]
-    title = "The first training images: each original, what the network sees, and its index"
+    title = "The first training images: each original, what the network sees, and its label"
     draw_sheet(folder / "inputs.png", title, in_rows(firsts))
 
     (folder / "errors").mkdir()
@@ -42,5 +45,5 @@ def draw_gallery(
             )
             for label, images in enumerate(ranked)
         ]
-        title = f"The {words} test images: original and input, then index, error and answer"
+        title = f"The {words} test images: original, input, index, error and answer"
         draw_sheet(folder / f"{name}.png", title, rows)

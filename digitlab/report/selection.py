@@ -14,6 +14,7 @@ from digitlab.support.splits import SPLITS
 Images = NDArray[np.int64]
 CELL_IMAGES, GALLERY_IMAGES, EXAMPLES, TWIN_GROUPS, UNFLAGGED = 3000, 720, 4, 12, 12
 MOST_LISTED = 20_000  # flagged images, and as many mistakes
+MOST_NAMED = 50_000
 
 
 @dataclass(frozen=True)
@@ -29,15 +30,26 @@ def select(results: Results, suspects: Suspects, twins: Twins, room: int) -> Sel
     each = min(12, max(1, GALLERY_IMAGES // (6 * classes)))
     ranked = {split: results.ranked(split) for split in SPLITS}
     sure = suspects.order[::-1][~(results.wrong | suspects.flagged)[suspects.order[::-1]]]
+    hardest = {split: [images[:each] for images in ranked[split]] for split in SPLITS}
+    # In a small class, the ideal images are sought among those that are not shown as hardest.
+    easiest = {s: [x[min(each, len(x) // 2) :][::-1] for x in ranked[s]] for s in SPLITS}
+    ideal = {s: [x[~results.wrong[x]][:each] for x in easiest[s]] for s in SPLITS}
+    for split in SPLITS:
+        pairs = zip(hardest[split], ideal[split], strict=True)
+        hardest[split] = [hard[~np.isin(hard, easy)] for hard, easy in pairs]
+    tests = results.splits.counted("test")
+    test_mistakes = tests[np.argsort(-results.errors[tests], kind="stable")]
     lists: dict[str, Any] = {
+        # These come first, so that each has a picture of what decided it.
+        "testMistakes": test_mistakes[results.wrong[test_mistakes]][: min(1000, room // 4)],
         "examples": [sure[labels[sure] == label][:EXAMPLES] for label in range(classes)],
-        "hardest": {s: [images[:each] for images in ranked[s]] for s in SPLITS},
-        "ideal": {s: [x[~results.wrong[x]][::-1][:each] for x in ranked[s]] for s in SPLITS},
+        "hardest": hardest,
+        "ideal": ideal,
         "twins": [
             g[np.unique(labels[g], return_index=True)[1]] for g in twins.groups[:TWIN_GROUPS]
         ],
     }
-    room -= len(_flattened(lists))
+    room = max(0, room - len(_flattened(lists)))
 
     open_ones = suspects.order[~results.splits.reviewed[suspects.order]]
     flagged = open_ones[suspects.flagged[open_ones]]
@@ -53,7 +65,11 @@ def select(results: Results, suspects: Suspects, twins: Twins, room: int) -> Sel
             twin_of[image] = int(group[np.argmax(labels[group] != labels[image])])
     mistakes = np.flatnonzero(results.wrong & results.splits.is_counted)
     lists["mistakes"] = mistakes[np.argsort(-results.errors[mistakes], kind="stable")][:MOST_LISTED]
-    order = np.concatenate([pictured, [*twin_of.values()], lists["mistakes"]]).astype(np.int64)
+    # Any picture file can be looked up by its name.
+    named = np.arange(min(len(results.splits.files), MOST_NAMED))
+    order = np.concatenate([pictured, [*twin_of.values()], lists["mistakes"], named]).astype(
+        np.int64
+    )
     return Selection(lists, order[np.sort(np.unique(order, return_index=True)[1])], twin_of)
 
 

@@ -8,6 +8,7 @@ from pydantic import Field, field_validator, model_validator
 from digitlab.settings.schema import Schema
 
 PARAMS = Path("params.yaml")
+FOLDS = 5
 
 Count = Annotated[int, Field(ge=1)]
 CountOrAll = Annotated[Count | Literal["all"], Field(description="a count from 1 up, or all")]
@@ -36,6 +37,7 @@ class Preprocess(Section):
         description="a count from 1 up, or a share from 1% to 99%"
     )
     test_per_class: CountOrAll
+    fold: int = Field(default=0, ge=0, lt=FOLDS, description="a whole number from 0 to 4")
 
     @property
     def level(self) -> int | None:
@@ -73,6 +75,10 @@ class Train(Section):
     shuffle: bool = Field(description="true or false")
     stop_below: Annotated[float, Field(gt=0)] | Literal["none"] = Field(
         description="a cost above 0, or none"
+    )
+    keep: Literal["last", "best"] = Field(default="last", description="last or best")
+    patience: Count | Literal["none"] = Field(
+        default="none", description="epochs from 1 up, or none"
     )
 
     gradient: Literal["article", "exact"] = Field(description="article or exact")

@@ -16,6 +16,9 @@ SINCE_0_1 = {
     "train.start_from": "none",
     "train.convolutions": "none",
     "train.batch_norm": False,
+    "train.keep": "last",
+    "train.patience": "none",
+    "preprocess.fold": 0,
 }
 Sections = dict[str, dict[str, Any]]
 
@@ -31,6 +34,7 @@ ARTICLE: Sections = {
         "train_per_class": 100,
         "validation_per_class": 100,
         "test_per_class": 100,
+        "fold": 0,
     },
     "train": {
         "start_from": "none",
@@ -47,6 +51,8 @@ ARTICLE: Sections = {
         "batch_size": 1,
         "shuffle": False,
         "stop_below": "none",
+        "keep": "last",
+        "patience": "none",
         "gradient": "article",
         "optimizer": "sgd",
         "learning_rate": 0.1,

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from digitlab.settings.params import Preprocess
+from digitlab.settings.params import FOLDS, Preprocess
 from digitlab.support.dataset import TEST, TRAIN, VALIDATION, Dataset
 from digitlab.support.errors import DigitlabError
 from digitlab.support.splits import SPLITS
@@ -20,16 +20,22 @@ from digitlab.support.splits import SPLITS
 Rows = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 UNUSED = -1
-TEST_FRACTION = 0.2  # of each class, where the source has no test part
+TEST_FRACTION = 1 / FOLDS  # of each class, where the source has no test part
 FEWEST_WRITERS = 5  # with fewer, a whole writer would be more than that fraction
 
 
 def choose_splits(dataset: Dataset, params: Preprocess) -> list[Rows]:
     """The train, validation and test images. Originals are chosen, and their duplicates follow."""
-    parts, order = parts_with_test(dataset), _source_order(dataset)
+    parts, order = parts_with_test(dataset, params.fold), _source_order(dataset)
+    if params.fold and TEST in dataset.parts and VALIDATION in dataset.parts:
+        raise DigitlabError(
+            "preprocess.fold has nothing to choose, since the source gives its own validation "
+            "and test parts. Set it to 0."
+        )
     wanted = params.validation_per_class
     if isinstance(wanted, str) and VALIDATION not in parts:
-        is_held_out = _hold_out(dataset, parts, float(wanted.removesuffix("%")) / 100)
+        fraction = float(wanted.removesuffix("%")) / 100
+        is_held_out = _hold_out(dataset, parts, fraction, params.fold)
         parts = np.where(is_held_out, np.int8(VALIDATION), parts)
     originals = order[dataset.is_original[order]]
     split = np.full(len(order), UNUSED)
@@ -50,18 +56,19 @@ def choose_splits(dataset: Dataset, params: Preprocess) -> list[Rows]:
     return splits
 
 
-def parts_with_test(dataset: Dataset) -> NDArray[np.int8]:
+def parts_with_test(dataset: Dataset, fold: int = 0) -> NDArray[np.int8]:
     """Each image's part of the source. If there is no test part, one is held out of training."""
     if TEST in dataset.parts:
         return dataset.parts
-    return np.where(_hold_out(dataset, dataset.parts, TEST_FRACTION), np.int8(TEST), dataset.parts)
+    is_held_out = _hold_out(dataset, dataset.parts, TEST_FRACTION, fold)
+    return np.where(is_held_out, np.int8(TEST), dataset.parts)
 
 
 def describe_parts(dataset: Dataset) -> list[str]:
     if TEST in dataset.parts:
         return []
     held_out = f"The source has no test part, so {TEST_FRACTION:.0%} of"
-    if _whole_writers(dataset, _free_images(dataset, dataset.parts), TEST_FRACTION).any():
+    if _whole_writers(dataset, _free_images(dataset, dataset.parts), TEST_FRACTION, 0) is not None:
         return [f"{held_out} the writers are held out."]
     if dataset.writers is None:
         return [f"{held_out} each class is held out."]
@@ -83,34 +90,45 @@ def _free_images(dataset: Dataset, parts: NDArray[np.int8]) -> Mask:
     return np.asarray(dataset.is_original & (parts == TRAIN))
 
 
-def _hold_out(dataset: Dataset, parts: NDArray[np.int8], fraction: float) -> Mask:
+def _hold_out(dataset: Dataset, parts: NDArray[np.int8], fraction: float, fold: int) -> Mask:
     """Mark that fraction of the training part: of its writers if possible, else of each class."""
     is_free = _free_images(dataset, parts)
-    is_held_out = _whole_writers(dataset, is_free, fraction)
-    if not is_held_out.any():
+    is_held_out = _whole_writers(dataset, is_free, fraction, fold)
+    if is_held_out is None:
+        is_held_out = np.zeros_like(is_free)
         for label in range(len(dataset.classes)):
             rows = np.flatnonzero(is_free & (dataset.labels == label))
-            is_held_out[rows[_lowest(dataset.ids[rows], fraction)]] = True
+            is_held_out[rows[_fold_of(dataset.ids[rows], fraction, fold)]] = True
     # A duplicate in another part of the source stays there.
     return np.asarray(is_held_out[dataset.originals] & (parts == TRAIN))
 
 
-def _whole_writers(dataset: Dataset, is_free: Mask, fraction: float) -> Mask:
-    """Mark all free images of that fraction of the writers, or none if that cannot be done."""
-    nobody = np.zeros_like(is_free)
+def _whole_writers(dataset: Dataset, is_free: Mask, fraction: float, fold: int) -> Mask | None:
+    """Mark the images of that fraction of the writers, if no fold would take a whole class."""
     if dataset.writers is None or len(np.unique(dataset.writers)) < FEWEST_WRITERS:
-        return nobody
+        return None
     names = np.unique(dataset.writers[is_free])
     hashes = np.array([hashlib.sha256(name.encode()).hexdigest() for name in names])
-    is_held_out = is_free & np.isin(dataset.writers, names[_lowest(hashes, fraction)])
-    classes_left = np.unique(dataset.labels[is_free & ~is_held_out])
-    return is_held_out if len(classes_left) == len(dataset.classes) else nobody
+    folds = [np.isin(dataset.writers, names[_fold_of(hashes, fraction, n)]) for n in range(FOLDS)]
+    for is_held_out in folds:
+        if len(np.unique(dataset.labels[is_free & ~is_held_out])) < len(dataset.classes):
+            return None
+    return np.asarray(is_free & folds[fold])
 
 
-def _lowest(hashes: NDArray[Any], fraction: float) -> Rows:
-    """Return the positions of that fraction: at least one, unless that would leave none."""
-    count = min(max(1, round(fraction * len(hashes))), len(hashes) - 1)
-    return np.argsort(hashes)[:count]
+def _fold_of(hashes: NDArray[Any], fraction: float, fold: int) -> Rows:
+    """Return the positions of that fraction, which starts a fifth further on with each fold.
+
+    The five fifths share no position, and leave none out. Any other fraction has at least one.
+    """
+    total, order = len(hashes), np.argsort(hashes)
+    if total < 2:  # The only one is needed for training.
+        return order[:0]
+    starts = [0, *(max(1, round(total * n / FOLDS)) for n in range(1, FOLDS + 1))]
+    if fraction == TEST_FRACTION:
+        return order[starts[fold] : starts[fold + 1]]
+    count = min(max(1, round(fraction * total)), total - 1)
+    return np.roll(order, -starts[fold])[:count]
 
 
 def _split_class(dataset: Dataset, given: list[Rows], name: str, params: Preprocess) -> list[Rows]:
@@ -145,6 +163,8 @@ def _split_class(dataset: Dataset, given: list[Rows], name: str, params: Preproc
     if count == "all":
         count = max(1, len(pool) - following)
     pool = first(count + following, pool, "training", "train_per_class and validation_per_class")
+    if following:
+        pool = np.roll(pool, params.fold * len(pool) // FOLDS)
     return [pool[:count], pool[count:] if following else validation, test]
 
 

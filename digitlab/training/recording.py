@@ -1,57 +1,138 @@
-"""Training a network, and recording how it went."""
+"""Training a network, and recording how it goes."""
 
-from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from digitlab.model.network import Inputs, Network
 from digitlab.network.arrays import Matrix
 from digitlab.settings.params import Train
-from digitlab.support.history import ACCURACY_SAMPLE, History
-from digitlab.training.evidence import Evidence
-from digitlab.training.trainer import Integers, Progress, Trainer
+from digitlab.support.errors import DigitlabError
+from digitlab.support.history import CURVE_SAMPLES, History
+from digitlab.training.checkpoint import Checkpoint
+from digitlab.training.trainer import Epoch, Integers, Trainer
 
+FEWEST_POINTS = 12  # on the curves of a short run
 LAST_IMAGES = 30
+MEMORISING = 0.6  # An epoch's error under this fraction of the validation error is memorising.
+
+Examples = tuple[Inputs, Integers]
+
+
+class Point(NamedTuple):
+    """How well the network does, on samples of images that are not augmented."""
+
+    images: int  # seen so far
+    train_loss: float
+    validation_loss: float
+    train_accuracy: float
+    validation_accuracy: float
+
+
+# This takes the steps done, the steps planned, and all points so far.
+Watcher = Callable[[int, int, list[Point]], None]
+
+
+@dataclass
+class Record:
+    """All that is noted during training. A checkpoint holds it, beside the trainer's state."""
+
+    early_scores: Matrix
+    first_weights: Matrix
+    points: list[Point] = field(default_factory=list)
+    best: int = 0  # the point with the lowest validation loss
+    best_arrays: list[Matrix] = field(default_factory=list)
+    step_costs: list[Any] = field(default_factory=list)
+    class_costs: list[Any] = field(default_factory=list)
+    last_images: Integers = field(default_factory=lambda: np.empty(0, np.int64))
+    last_costs: Matrix = field(default_factory=lambda: np.empty(0, np.float32))
+    is_memorising: bool = False
+
+    def add_point(self, point: Point, network: Network) -> None:
+        if not self.points or point.validation_loss < self.points[self.best].validation_loss:
+            self.best = len(self.points)
+            self.best_arrays = [array.copy() for array in network.arrays]
+        self.points.append(point)
+
+    def add_epoch(self, epoch: Epoch, trainer: Trainer, validation_images: int) -> None:
+        costs, labels, classes = epoch.costs, trainer.labels[epoch.images], epoch.scores.shape[1]
+        starts = np.arange(0, len(costs), trainer.batch_size)
+        self.step_costs.append(np.add.reduceat(costs, starts) / np.diff(starts, append=len(costs)))
+        with np.errstate(invalid="ignore"):  # An epoch that stops early may miss a class.
+            totals = np.bincount(labels, costs, classes)
+            self.class_costs.append(totals / np.bincount(labels, minlength=classes))
+        self.last_images = np.concatenate([self.last_images, epoch.images])[-LAST_IMAGES:]
+        self.last_costs = np.concatenate([self.last_costs, costs])[-LAST_IMAGES:]
+
+        # No mistake on a few validation images does not show that the network makes none.
+        least_error = 1 / max(validation_images, 1)
+        validation_error = max(1 - self.points[-1].validation_accuracy, least_error)
+        number, error = len(self.class_costs), np.mean(epoch.scores.argmax(axis=1) != labels)
+        self.is_memorising |= bool(number > 1 and error < MEMORISING * validation_error)
+        if not self.is_memorising:  # An epoch's weight is its number, as the first know little.
+            change = epoch.scores - self.early_scores[epoch.images]
+            self.early_scores[epoch.images] += change * (2 / (number + 1))
 
 
 def train(
     params: Train,
-    training: tuple[Inputs, Integers],
-    validation: tuple[Inputs, Integers],
+    training: Examples,
+    validation: Examples,
     classes: int,
-    progress: Progress = lambda done, planned: None,
+    watch: Watcher = lambda done, planned, points: None,
     weights: list[Matrix] | None = None,
+    checkpoint: Checkpoint | None = None,
 ) -> tuple[Network, History]:
-    """Each split is a pair of inputs and labels."""
+    """Train a network. With a checkpoint, go on from where an earlier, equal run was stopped."""
+    if (params.keep == "best" or params.patience != "none") and not len(validation[0]):
+        raise DigitlabError("train.keep: best and train.patience need validation images.")
     trainer = Trainer(params, *training, classes, weights)
-    evidence = Evidence(len(training[0]), classes)
-    samples = [_sample(*split) for split in (training, validation)]
-    step_costs, class_costs, accuracies, images_shown = [], [], [], 0
-    last: deque[tuple[int, float]] = deque(maxlen=LAST_IMAGES)
-    for epoch in trainer.run(progress):
-        costs, labels = epoch.costs, trainer.labels[epoch.images]
-        images_shown += len(costs)
-        starts = np.arange(0, len(costs), trainer.batch_size)
-        step_costs.append(np.add.reduceat(costs, starts) / np.diff(starts, append=len(costs)))
-        with np.errstate(invalid="ignore"):  # an epoch that stops early may miss a class
-            totals = np.bincount(labels, costs, classes)
-            class_costs.append(totals / np.bincount(labels, minlength=classes))
-        accuracies.append([trainer.network.accuracy(*each, trainer.engine) for each in samples])
-        last.extend(zip(labels[-LAST_IMAGES:], costs[-LAST_IMAGES:], strict=True))
-        # No mistake on a few validation images does not show that the network makes none.
-        evidence.add(epoch, labels, max(1 - accuracies[-1][1], 1 / max(len(validation[0]), 1)))
-    return trainer.network, History(
-        step_costs=np.concatenate(step_costs, dtype=np.float32),
-        class_costs=np.array(class_costs),
-        accuracies=np.array(accuracies),
-        last_labels=np.array([label for label, _ in last]),
-        last_costs=np.array([cost for _, cost in last]),
-        images_shown=images_shown,
-        early_scores=evidence.scores,
+    network, count = trainer.network, len(training[0])
+    record = Record(np.zeros((count, classes), np.float32), network.arrays[0].copy())
+    saved = checkpoint.load() if checkpoint else None
+    if saved:
+        trainer.restore(saved["trainer"])
+        record = Record(**saved["record"])
+        record.points = [Point(*values) for values in record.points]
+    samples = [_sample(training, CURVE_SAMPLES[0]), _sample(validation, CURVE_SAMPLES[1])]
+
+    def measure() -> None:
+        losses, accuracies = zip(*(trainer.evaluate(*each) for each in samples), strict=True)
+        record.add_point(Point(trainer.images_seen, *losses, *accuracies), network)
+
+    def show() -> None:
+        watch(trainer.steps_done, trainer.steps, record.points)
+
+    pauses = -(-FEWEST_POINTS // trainer.epochs) if trainer.epochs else 1
+    for epoch in trainer.run(show, measure, pauses):
+        record.add_epoch(epoch, trainer, len(validation[0]))
+        images_since_best = trainer.images_seen - record.points[record.best].images
+        if params.patience != "none" and images_since_best >= params.patience * count:
+            break
+        if checkpoint and not trainer.is_finished:
+            checkpoint.save_now_and_then({"trainer": trainer.state(), "record": vars(record)})
+
+    if params.keep == "best":
+        network.fill(record.best_arrays)
+    points: Any = np.array(record.points)
+    return network, History(
+        images_seen=points[:, 0].astype(np.int64),
+        losses=points[:, 1:3],
+        accuracies=points[:, 3:],
+        kept=record.best if params.keep == "best" else len(points) - 1,
+        step_costs=np.concatenate(record.step_costs, dtype=np.float32),
+        class_costs=np.array(record.class_costs),
+        last_labels=trainer.labels[record.last_images],
+        last_costs=record.last_costs,
+        first_weights=record.first_weights,
+        early_scores=record.early_scores,
     )
 
 
-def _sample(inputs: Inputs, labels: Integers) -> tuple[Inputs, Integers]:
-    """The same images at every seed, so that the curves of two runs can be compared."""
-    chosen = np.sort(np.random.default_rng(0).permutation(len(inputs))[:ACCURACY_SAMPLE])
+def _sample(examples: Examples, count: int) -> Examples:
+    """These are the same images at every seed, so that the curves of two runs can be compared."""
+    inputs, labels = examples
+    chosen = np.sort(np.random.default_rng(0).permutation(len(inputs))[:count])
     return inputs[chosen], labels[chosen]

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,7 +26,7 @@ DIVERGED = 1e4  # no weight of a network that is learning comes near this
 CHUNK_MULTIPLICATIONS, CHUNK_IMAGES = 3 * 10**9, 4096
 
 Integers = NDArray[np.int64]
-Progress = Callable[[int, int], None]  # takes the steps done and the steps planned
+Callback = Callable[[], None]
 
 
 class Epoch(NamedTuple):
@@ -87,29 +88,78 @@ class Trainer:
         self.rates, self.basis = learning_rates(params, self.steps), make_basis(*inputs.shape[1:3])
         self.truths = np.eye(classes, dtype=np.float32)
         self.targets = self.truths * (1 - params.label_smoothing) + params.label_smoothing / classes
-        self.steps_done = 0
+        self.order = np.arange(len(inputs))
+        self.epochs_done = self.steps_done = self.images_seen = 0
+        self.is_finished = False
 
-    def run(self, progress: Progress = lambda done, planned: None) -> Iterator[Epoch]:
-        order, stop = np.arange(len(self.inputs)), self.params.stop_below
-        for epoch in range(self.epochs or 1):  # with none, one pass is scored and changes nothing
-            order = self.order_generator.permutation(order) if self.params.shuffle else order
+    def run(
+        self, progress: Callback = lambda: None, pause: Callback = lambda: None, pauses: int = 1
+    ) -> Iterator[Epoch]:
+        """Yield each epoch. `pause` is called so many times in each, the last time at its end."""
+        count, stop = len(self.inputs), self.params.stop_below
+        steps = -(-count // self.batch_size)
+        pause_at = {
+            min(count, self.batch_size * -(-n * steps // pauses)) for n in range(1, pauses + 1)
+        }
+        while not self.is_finished:
+            if self.params.shuffle:
+                self.order = self.order_generator.permutation(self.order)
             # The article's listing may stop only after the middle epoch.
-            stop_below = stop if stop != "none" and epoch > self.epochs // 2 else 0
-            chunk, parts, stopped = 1 if stop_below else self.chunk, [], False
-            for start in range(0, len(order), chunk):
-                parts.append(self._show(order[start : start + chunk]))
-                progress(self.steps_done, self.steps)
-                if stopped := parts[-1].costs[-1] < stop_below:
+            stop_below = stop if stop != "none" and self.epochs_done > self.epochs // 2 else 0
+            ends = sorted({*range(0, count, 1 if stop_below else self.chunk), *pause_at})
+            parts = []
+            for start, end in pairwise(ends):
+                parts.append(self._show(self.order[start:end]))
+                self.is_finished = bool(parts[-1].costs[-1] < stop_below)
+                if end in pause_at or self.is_finished:
+                    self._refuse_divergence()
+                    pause()
+                progress()
+                if self.is_finished:
                     break
-            if not all((np.abs(layer.weights) < DIVERGED).all() for layer in self.network.layers):
-                raise DigitlabError(
-                    f"training diverged in epoch {epoch + 1}: the weights grew past {DIVERGED:g}. "
-                    f"Lower train.learning_rate from {self.params.learning_rate:g}, "
-                    "or set train.init to scaled."
-                )
+            self.epochs_done += 1
+            # With no epochs at all, one pass is scored and changes nothing.
+            self.is_finished |= self.epochs_done >= self.epochs
             yield Epoch(*map(np.concatenate, zip(*parts, strict=True)))
-            if stopped:
-                return
+
+    def evaluate(self, inputs: Inputs, labels: Integers) -> tuple[float, float]:
+        """Return the loss that is being minimised, and the accuracy, or NaN without images."""
+        if not len(labels):
+            return math.nan, math.nan
+        scores, targets = self.network.scores(inputs, self.engine), self.targets[labels]
+        if self.network.softmax:
+            total = -np.sum(targets * np.log(scores, dtype=float))
+        else:
+            total = np.sum(np.square(scores - targets), dtype=float) / 2
+        return float(total) / len(labels), float(np.mean(scores.argmax(axis=1) == labels))
+
+    def state(self) -> dict[str, Any]:
+        """Return all that changes during training. It is complete between two epochs."""
+        return {
+            "arrays": self.network.arrays,
+            "optimizer_states": self.optimizer_states,
+            "generators": [generator.bit_generator.state for generator in self._generators()],
+            "order": self.order,
+            "counts": [self.epochs_done, self.steps_done, self.images_seen],
+        }
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.network.fill(state["arrays"])
+        self.optimizer_states, self.order = state["optimizer_states"], state["order"]
+        for generator, saved in zip(self._generators(), state["generators"], strict=True):
+            generator.bit_generator.state = saved
+        self.epochs_done, self.steps_done, self.images_seen = state["counts"]
+
+    def _generators(self) -> list[np.random.Generator]:
+        return [self.order_generator, self.warp_generator, self.dropout_generator]
+
+    def _refuse_divergence(self) -> None:
+        if not all((np.abs(layer.weights) < DIVERGED).all() for layer in self.network.layers):
+            raise DigitlabError(
+                f"training diverged in epoch {self.epochs_done + 1}: the weights grew past "
+                f"{DIVERGED:g}. Lower train.learning_rate from {self.params.learning_rate:g}, "
+                "or set train.init to scaled."
+            )
 
     def _show(self, images: Integers) -> Epoch:
         params, labels = self.params, self.labels[images]
@@ -129,4 +179,5 @@ class Trainer:
             layers, states = self.network.layers, self.optimizer_states
             scores = self.engine(layers, states, batches, self.settings, self.dropout_generator)
         self.steps_done += steps
+        self.images_seen += len(images)
         return Epoch(images, scores, np.square(scores - self.truths[labels]).sum(axis=1) / 2)

@@ -22,6 +22,8 @@ from digitlab.support.errors import DigitlabError
 from digitlab.support.form import input_sides
 from digitlab.support.process import keep_freed_memory
 from digitlab.support.splits import Splits
+from digitlab.training.engines import choose_engine
+from digitlab.training.recording import train
 from digitlab.training.starting import starting_model, starting_weights
 from digitlab.training.trainer import Trainer
 
@@ -46,11 +48,16 @@ def outcome(sections: dict[str, Any]) -> dict[str, Any]:
         if not len(splits.counted("validation")):
             raise DigitlabError(f"{params.train.start_from} has learnt every validation image.")
         weights, start = starting_weights(params.train, splits), perf_counter()
-        trainer = Trainer(params.train, *splits.examples("train"), len(splits.classes), weights)
-        for _ in trainer.run():
-            pass
+        examples = splits.examples("train"), splits.examples("validation")
+        if params.train.keep == "best" or params.train.patience != "none":
+            network, _ = train(params.train, *examples, len(splits.classes), weights=weights)
+        else:  # Nobody will see its curves, so they are not measured.
+            trainer = Trainer(params.train, *examples[0], len(splits.classes), weights)
+            for _epoch in trainer.run():
+                pass
+            network = trainer.network
         seconds = perf_counter() - start
-        accuracy = trainer.network.accuracy(*splits.examples("validation"), trainer.engine)
+        accuracy = network.accuracy(*examples[1], choose_engine(params.train.compiled))
     except DigitlabError as error:
         return {"error": str(error)}
     return {"validation": round(accuracy, 6), "seconds": round(seconds, 3)}

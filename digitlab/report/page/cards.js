@@ -3,6 +3,7 @@ const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
 const { classes, images, sprites } = data;
 const count = (number) => number.toLocaleString("en");
+const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 const pair = (label, predicted) => `${classes[label]} read as ${classes[predicted]}`;
 const place = (n) => `${data.splits[images.split[n]]} ${images.index[n]}`;
 
@@ -36,8 +37,15 @@ const evidence = (n) =>
   `Evidence: ${images.evidence[n].toFixed(2)} for ${classes[images.suggested[n]]}, ` +
   `${images.labelEvidence[n].toFixed(2)} for ${classes[images.label[n]]}`;
 
-function card(n) {
-  const open = () => go({ image: n });
+// A button that opens an image's dialog.
+function imageButton(n, ...content) {
+  const node = element("button", { className: "bare", onclick: () => openImage(n), ariaLabel: `Open ${place(n)}` }, ...content);
+  node.dataset.image = n;
+  return node;
+}
+
+// In the dialog, a card's twin stands beside it, and needs no link.
+function card(n, isInDialog = false) {
   const [label, predicted] = [images.label[n], images.predicted[n]];
   const lines = [
     line(place(n), "place"),
@@ -47,10 +55,11 @@ function card(n) {
   ];
   if (images.file) lines.push(line(images.file[n]));
   if (images.flagged[n]) lines.push(line(`flagged: ${classes[images.suggested[n]]}?`, "alert"), line(evidence(n)));
-  if (images.twin[n] >= 0) lines.push(button("see its twin", open, { className: "link twin" }));
-  const pictures = n < sprites.original.count ? [tile("original", n), tile("input", n)] : ["No room for its picture"];
-  const opener = element("button", { className: "bare", onclick: open, ariaLabel: `Open ${place(n)}` }, ...pictures);
-  return element("figure", { className: "card" }, opener, element("figcaption", {}, ...lines));
+  if (images.twin[n] >= 0 && !isInDialog) lines.push(button("see its twin", () => openImage(n), { className: "link twin" }));
+  const kinds = data.isUnchanged ? ["original"] : ["original", "input"];
+  const pictures = n < sprites.original.count ? kinds.map((kind) => tile(kind, n)) : ["No room for its picture"];
+  return element("figure", { className: "card" }, imageButton(n, ...pictures), element("figcaption", {}, ...lines));
 }
 
-const cards = (numbers) => element("div", { className: "cards" }, ...numbers.map(card));
+const cardList = (numbers) => numbers.map((n) => card(n));
+const cards = (numbers) => element("div", { className: "cards" }, ...cardList(numbers));

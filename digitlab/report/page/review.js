@@ -9,6 +9,8 @@ function remember() {
   if (!isKept) byId("decided").append(". This browser cannot keep them, so save before you leave");
 }
 
+// Decisions from an earlier run stay within reach, even if this run cannot judge labels.
+const isReviewing = () => data.canJudge || review.steps.length > 0;
 const pageOf = ({ page }) => Math.min(Math.max(Math.floor(page) || 1, 1), pages);
 const onPage = (page) => data.suspects.slice((page - 1) * PAGE, page * PAGE);
 const focusOn = (n) => byId(`suspect-${n}`)?.focus();
@@ -42,18 +44,33 @@ function undo() {
   moveTo(data.suspects.findIndex((n) => images.id[n] === id));
 }
 
+function takeBack(id) {
+  review.steps = review.steps.map((step) => step.filter((decision) => decision.id !== id || !isInForce(decision)));
+  remember();
+}
+
+function decisionRow(decision) {
+  const n = images.id.indexOf(decision.id);
+  const name = n < 0 ? decision.id : images.file?.[n] ?? place(n);
+  const action = decision.action === "relabel" ? `relabel as ${decision.label}` : decision.action;
+  return element("li", {}, `${name}: ${action}. `, button("Take back", () => takeBack(decision.id), { className: "link" }));
+}
+
 function choices(n) {
   const { action, label: className } = decisions.get(images.id[n]) ?? {};
   const label = action === "relabel" ? classes.indexOf(className) : null;
   const choice = (text, name, pressed) =>
-    button(text, () => decide(n, name), { className: name, ariaPressed: pressed });
+    // The second click of a double click would fall on whatever has moved into this place.
+    button(text, (event) => event.detail < 2 && decide(n, name), { className: name, ariaPressed: pressed });
   const other = element("select", { ariaLabel: "Relabel as another class" }, new Option("Other…", ""),
     ...classes.map((name, number) => new Option(name, number, false, number === label && label !== images.suggested[n])));
-  other.onchange = () => other.value && decide(n, "relabel", Number(other.value));
+  // Arrow keys change a list's value as they pass through it, so a choice must be confirmed.
+  const confirm = button("Confirm", () => decide(n, "relabel", Number(other.value)), { className: "confirm", hidden: true });
+  other.onchange = () => (confirm.hidden = !other.value);
   return element("div", { className: "controls" },
     choice(`Relabel as ${classes[images.suggested[n]]}`, "relabel", label === images.suggested[n]),
     choice(`Keep ${classes[images.label[n]]}`, "keep", action === "keep"),
-    choice("Drop", "drop", action === "drop"), other);
+    choice("Drop", "drop", action === "drop"), other, confirm);
 }
 
 function suspect(n) {
@@ -63,14 +80,17 @@ function suspect(n) {
   if (!images.flagged[n]) facts.push(line("not flagged"));
   const className = decisions.has(images.id[n]) ? "suspect decided" : "suspect";
   return element("div", { className, id: `suspect-${n}`, tabIndex: -1, onkeydown: (event) => onKey(event, n) },
-    button(tile("original", n), () => go({ image: n }), { className: "bare", ariaLabel: `Open ${place(n)}` }),
+    imageButton(n, tile("original", n)),
     examples("Labelled", images.label[n]), examples("Suggested:", images.suggested[n]),
     element("div", {}, ...facts, choices(n)));
 }
 
 function showReview(shown) {
   const page = pageOf(shown);
-  byId("suspects").replaceChildren(...onPage(page).map(suspect));
+  byId("review-tools").hidden = !isReviewing();
+  byId("suspects").replaceChildren(...(data.canJudge ? onPage(page).map(suspect) : []));
+  byId("decision-list").replaceChildren(...[...decisions.values()].map(decisionRow));
+  byId("decisions").hidden = !decisions.size;
   byId("page").textContent = `Page ${page} of ${count(pages)}`;
   byId("decided").textContent = `${count(decisions.size)} decided`;
   const missing = missingDecisions().length;
@@ -86,6 +106,12 @@ function showReview(shown) {
 
 function onKey(event, n) {
   if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("select, input")) return;
+  const { top, bottom } = event.currentTarget.getBoundingClientRect();
+  const covered = byId("review").querySelector(".bar").getBoundingClientRect().bottom;
+  if (/^[rkd]$/i.test(event.key) && ((top + bottom) / 2 < covered || (top + bottom) / 2 > innerHeight)) {
+    event.stopPropagation(); // The image has been scrolled out of sight, so nothing is decided.
+    return;
+  }
   const position = data.suspects.indexOf(n);
   const act = {
     r: () => decide(n, "relabel"), k: () => decide(n, "keep"), d: () => decide(n, "drop"), u: undo,

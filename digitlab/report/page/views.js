@@ -1,8 +1,7 @@
 // The confusion matrix, the gallery, the list of mistakes, and one image in detail.
 const PAIRS = 6;
-const MISTAKES_AT_A_TIME = 25;
+const MOST_FOUND = 24;
 const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
-let mistakesShown = MISTAKES_AT_A_TIME;
 
 function chooseCell(label, predicted) {
   go({ cell: `${label}-${predicted}` });
@@ -33,6 +32,7 @@ function showConfusion({ split, cell }) {
       ...sizes.map((size, column) => entry(size, row, column)))),
   );
   if (hadFocus) byId(`cell-${label}-${predicted}`).focus({ preventScroll: true });
+  byId("most-confused").hidden = !mistakes.length;
   byId("pairs").replaceChildren(...mistakes.slice(0, PAIRS).map((each) => element("li", {},
     button(`${pair(each.label, each.predicted)} (×${each.size})`, () => chooseCell(each.label, each.predicted), { className: "link" }))));
 
@@ -40,8 +40,8 @@ function showConfusion({ split, cell }) {
   const shown = data.cells.filter((n) =>
     data.splits[images.split[n]] === split && images.label[n] === label && images.predicted[n] === predicted);
   const part = shown.length < size ? `, of which the worst ${shown.length} are shown` : "";
-  byId("cell-title").textContent = `${pair(label, predicted)}: ${count(size)} ${split} image${size === 1 ? "" : "s"}${part}`;
-  byId("cell-images").replaceChildren(...shown.map(card));
+  byId("cell-title").textContent = `${pair(label, predicted)}: ${plural(size, `${split} image`)}${part}`;
+  byId("cell-images").replaceChildren(...cardList(shown));
 }
 
 function moveInMatrix(event) {
@@ -68,23 +68,48 @@ const mistakeCells = (n) => [
   classes[images.predicted[n]], images.error[n].toFixed(4), ...(images.file ? [images.file[n]] : []),
 ];
 
+// A filter may start with a split, and go on with "4 read as 9" or with a part of an id or a name.
 function filteredMistakes(filter) {
-  const terms = filter.toLowerCase().split(",").map((term) => term.trim()).filter(Boolean);
+  const pattern = new RegExp(`^(?:(${data.splits.join("|")})(?:[\\s,]+|$))?(.*)$`, "s");
+  const [, split, rest] = filter.trim().toLowerCase().match(pattern);
+  const [label, answer] = rest.split(/\s*\bread as\b\s*/);
+  const isNamed = (name, number) => name === "" || classes[number].toLowerCase() === name;
   return data.mistakes.filter((n) => {
-    const text = `${place(n)}\n${pair(images.label[n], images.predicted[n])}\n${images.id[n]}\n${images.file?.[n] ?? ""}`;
-    return terms.every((term) => text.toLowerCase().includes(term));
+    if (split && data.splits[images.split[n]] !== split) return false;
+    if (answer !== undefined) return isNamed(label, images.label[n]) && isNamed(answer, images.predicted[n]);
+    return String(images.index[n]) === rest || isNamed(rest, images.label[n]) || hasInName(n, rest);
   });
 }
 
-function showMistakes({ filter }) {
-  const found = filteredMistakes(filter);
-  const opener = (n) => button(n < sprites.original.count ? tile("original", n) : "open", () => go({ image: n }),
-    { className: "bare", ariaLabel: `Open ${place(n)}` });
-  const row = (tag, cells) => element("tr", {}, ...cells.map((cell) => element(tag, {}, cell)));
-  byId("mistake-list").replaceChildren(row("th", ["", ...MISTAKE_COLUMNS]),
-    ...found.slice(0, mistakesShown).map((n) => row("td", [opener(n), ...mistakeCells(n)])));
-  byId("copy").textContent = `Copy ${count(found.length)} rows`;
-  byId("more").hidden = found.length <= mistakesShown;
+const hasInName = (n, text) => images.id[n].startsWith(text) || Boolean(images.file?.[n].toLowerCase().includes(text));
+const rowsOf = ({ rows }) => Math.max(Number(rows) || 0, DEFAULTS.rows);
+
+function showMistakes(shown) {
+  const found = filteredMistakes(shown.filter);
+  const row = (tag, first, cells) => element("tr", {}, element(tag, {}, first),
+    ...cells.map((cell, column) => element(tag, { className: MISTAKE_COLUMNS[column] }, cell)));
+  const opener = (n) => imageButton(n, n < sprites.original.count ? tile("original", n) : "open");
+  byId("mistake-list").replaceChildren(row("th", "", MISTAKE_COLUMNS),
+    ...found.slice(0, rowsOf(shown)).map((n) => row("td", opener(n), mistakeCells(n))));
+  byId("mistake-list").hidden = !found.length;
+  byId("no-mistakes").hidden = found.length > 0 || !shown.filter;
+  byId("copy").textContent = `Copy ${plural(found.length, "row")}`;
+  byId("more").hidden = found.length <= rowsOf(shown);
+}
+
+function showFound({ find }) {
+  const text = find.trim().toLowerCase();
+  const found = text ? [...images.id.keys()].filter((n) => hasInName(n, text)) : [];
+  const listed = images.id.length < data.total ? ` among the ${count(images.id.length)} that this page lists` : "";
+  byId("found-count").textContent = text ? `${plural(found.length, "image")} found${listed}` : "";
+  byId("found").replaceChildren(...cardList(found.slice(0, MOST_FOUND)));
+}
+
+function showUnits() {
+  const each = sprites.favourites.count / sprites.weights.count;
+  const favourites = (unit) => Array.from({ length: each }, (_, n) => tile("favourites", unit * each + n));
+  byId("weights").append(...Array.from({ length: sprites.weights.count }, (_, unit) =>
+    element("div", {}, tile("weights", unit), ...favourites(unit))));
 }
 
 // An apostrophe keeps a spreadsheet from running text as a formula.
@@ -98,16 +123,17 @@ async function copyMistakes() {
 }
 
 function showDetail({ image }) {
-  if (images.id[image] === undefined) return byId("detail").close();
+  if (!/^\d+$/.test(image) || image >= images.id.length) return byId("detail").close();
   const n = Number(image);
   const part = (title, ...content) => element("div", {}, element("h4", {}, title), ...content);
   const why = n < sprites.saliency.count
     ? [tile("saliency", n), element("p", {}, "Blue ink spoke for the answer, and orange for the runner-up.")]
     : [`Only ${count(sprites.saliency.count)} of this page's images have this.`];
   byId("detail-content").replaceChildren(
-    element("div", { className: "beside" }, part("The image", card(n)), part("What decided it", ...why),
-      ...(images.twin[n] >= 0 ? [part("Its twin", card(images.twin[n]))] : [])),
-    choices(n),
+    element("div", { className: "beside" }, part("The image", card(n, true)), part("What decided it", ...why),
+      ...(images.twin[n] >= 0 ? [part("Its twin", card(images.twin[n], true))] : [])),
+    ...(isReviewing() ? [choices(n)] : []),
+    ...(pad.network && n < sprites.input.count ? [element("p", {}, button("Send to the pad", () => sendToPad(n), { id: "send" }))] : []),
   );
   if (!byId("detail").open) byId("detail").showModal();
 }
