@@ -15,6 +15,7 @@ from benchmarks import (
     scoring,
     searching,
     training,
+    watching,
     whole_stage,
 )
 
@@ -26,6 +27,7 @@ BENCHMARKS = [
     *(pipeline.overhead, pipeline.scale, pipeline.adding),
     adapting.adapting,
     *(classifier.classifier, classifier.cleaning),
+    *(watching.watching, watching.pad),
     duplicates.duplicates,
     readers.readers,
     searching.searching,

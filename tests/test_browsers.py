@@ -1,5 +1,6 @@
 """The drawing pad and the report's controls, in Chromium and in Firefox, opened as files."""
 
+import json
 import shutil
 import time
 from dataclasses import replace
@@ -43,9 +44,14 @@ PROGRAMS = {"chromium": ("chromium", "chromedriver"), "firefox": ("firefox", "ge
 class Tab:
     def __init__(self, driver, downloads):
         self.driver, self.downloads = driver, downloads
+        self.window = driver.current_window_handle
 
     def js(self, expression):
-        return self.driver.execute_script(f"return window.eval({expression!r})")
+        """This sees the page's own variables in both browsers, as `execute_script` does not."""
+        target = {"context": self.window}
+        result = self.driver.script.evaluate(f"JSON.stringify({expression})", target, False)
+        assert result["type"] == "success", result
+        return json.loads(result["result"].get("value", "null"))
 
     def wait(self, expression):
         WebDriverWait(self.driver, 30, 0.02).until(lambda _: self.js(expression))
@@ -72,7 +78,7 @@ class Tab:
 
     def resize(self, width, height):
         viewport = {"width": width, "height": height}
-        self.driver.browsing_context.set_viewport(self.driver.current_window_handle, viewport)
+        self.driver.browsing_context.set_viewport(self.window, viewport)
 
     def draw(self, strokes, kind="mouse"):
         """Each stroke is an array of points on the pad."""

@@ -11,6 +11,7 @@ import nbformat
 import numpy as np
 import pytest
 from sklearn.datasets import load_digits
+from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -108,6 +109,11 @@ def test_mistakes_are_named(fitted, mnist):
     x, y, _, _ = mnist
     with pytest.raises(ValueError, match="dropout must be"):
         Classifier(dropout=2).fit(x, y)
+    refitted = pickle.loads(pickle.dumps(fitted))
+    with pytest.raises(ValueError, match="was not among"):
+        refitted.fit(x[:99], np.strings.add(y[:99], "!"), x, y)
+    with pytest.raises(NotFittedError):
+        refitted.predict(x)
     with pytest.raises(ValueError, match="the label z was not"):
         fitted.errors(x[:1], ["z"])
     with pytest.warns(UserWarning, match="another scale"):

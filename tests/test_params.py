@@ -67,7 +67,7 @@ def test_a_recipe_resets_all_but_the_seed_the_data_and_the_comments(path, name):
     params = Params.load(path).model_dump()
     assert params["data"] == {"source": "my data"}
     assert params["train"] == RECIPES[name][1]["train"] | {"seed": 7, "compiled": True}
-    assert "# side of the network's input" in path.read_text()
+    assert "# longer side of the network's input" in path.read_text()
 
 
 def test_going_back_to_the_article_restores_the_file(path):

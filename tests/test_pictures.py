@@ -5,6 +5,7 @@ import io
 import struct
 
 import numpy as np
+import pillow_heif
 import pytest
 from PIL import ExifTags, Image, ImageCms, ImageDraw, ImageOps
 from scipy.ndimage import label
@@ -56,6 +57,7 @@ def test_any_depth_gives_the_full_range(white, kind):
 
 
 def test_lab_and_heic():
+    pillow_heif.register_heif_opener()  # This lets the test save one.
     colour = Image.fromarray(RAMP).convert("RGB")
     spaces = ImageCms.createProfile("sRGB"), ImageCms.createProfile("LAB")
     lab = ImageCms.applyTransform(colour, ImageCms.buildTransform(*spaces, "RGB", "LAB"))

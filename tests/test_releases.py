@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from digitlab.project.wheel import wheel_name
 from digitlab.settings.recipes import read_params
 from tests.helpers import DIGITLAB, ROOT, Project, digests, write_pictures
 
@@ -146,6 +147,27 @@ ACTIVATIONS = {"leaky": leaky, """
     assert "A line of mine" in project.run("git", "grep", "A line of mine").stdout
     project.repro()
     assert project.scores["train"]["accuracy"] > 0.2
+
+
+def test_an_upgrade_shows_git_nothing_private_and_hides_nothing_of_its_own(tmp_path):
+    project = project_of("0.2", tmp_path)
+    hidden = ["digitlab/patients.csv", "docs/scan.png", "vendor/lib.zip", "models/big.pt"]
+    for name in hidden:
+        (project.root / name).parent.mkdir(exist_ok=True)
+        (project.root / name).write_text("private")
+    (project.root / "link").symlink_to(tmp_path)
+    with (project.root / ".gitignore").open("a") as file:
+        file.write("*.key\n")
+    with (project.root / "dvc.yaml").open("a") as file:
+        file.write("\n  mine:\n    cmd: echo\n    deps: [digitlab/model/file.py]\n")
+    upgrade(project)
+    (project.root / "later.key").touch()
+    tracked = set(project.run("git", "ls-files", "-co", "--exclude-standard").stdout.splitlines())
+    assert tracked.isdisjoint([*hidden, "link", "later.key"])
+    assert all((project.root / name).read_text() == "private" for name in hidden)
+    assert {"models/mnist.npz", f"vendor/{wheel_name()}"} <= tracked
+    assert "/docs\n" in (project.root / ".gitignore").read_text()
+    assert project.repro("mine") == ["library", "mine"]
 
 
 def test_an_edit_that_cannot_be_merged_is_put_aside(tmp_path):

@@ -43,7 +43,7 @@ def open_report(browser):
         "request", lambda r: r.url.startswith(("data:", "file:", "blob:")) or events.append(r.url)
     )
     for event in "dialog", "pageerror", "console":
-        page.on(event, events.append)
+        page.on(event, lambda each: events.append(each))
 
     def open_report(folder):
         page.goto((folder / "plots/report.html").as_uri())

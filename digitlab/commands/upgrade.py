@@ -6,13 +6,13 @@ from copy import deepcopy
 from pathlib import Path
 
 from digitlab.commands.output import plain
-from digitlab.project.changes import plan_changes
+from digitlab.project.changes import plan_changes, visible_files
 from digitlab.project.record import RECORD, read_record, release_of
 from digitlab.settings.params import PARAMS
 from digitlab.settings.recipes import SINCE_0_1, read_params, write_params
 from digitlab.support.errors import DigitlabError, listed
 from digitlab.support.files import restored_on_failure
-from digitlab.support.privacy import exposed_files, ignore, ignore_in_this_clone
+from digitlab.support.privacy import append_rule, exposed_files, ignore_in_this_clone
 from digitlab.support.project import LIBRARY, find_root
 from digitlab.support.version import __version__
 
@@ -39,7 +39,7 @@ def run() -> None:
         print(f"This project is up to date with digitlab {__version__}.")
         return
 
-    visible = {*exposed_files(root, root), *map(Path, contents)}
+    visible = {*map(Path, visible_files(root) | contents.keys())}
     with restored_on_failure(root, [PARAMS, Path(".gitignore"), *map(Path, contents)]):
         for name, content in contents.items():
             _write(root / name, content)
@@ -97,10 +97,13 @@ def _remove_empty_folders(root: Path, removed: list[str]) -> None:
 
 def _keep_hidden(root: Path, visible: set[Path]) -> list[Path]:
     """The old .gitignore hid users' data wherever it lay, so the new one gets rules for that."""
-    rules: list[Path] = []
-    for file in exposed_files(root, root):
-        is_covered = any(file.is_relative_to(rule) for rule in rules)
-        if file not in visible and not is_covered:
-            rules.append(ignore(root, root / file))
-            ignore_in_this_clone(root, rules[-1])
-    return rules
+    # A rule names the outermost folder that holds nothing for git, since `dvc exp apply` deletes
+    # the ignored files of a new folder that is only partly ignored.
+    shown = {folder for path in visible if (root / path).exists() for folder in path.parents}
+    rules = set()
+    for file in set(exposed_files(root, root)) - visible:
+        rules.add([file, *(folder for folder in file.parents[:-1] if folder not in shown)][-1])
+    for rule in sorted(rules):
+        append_rule(root / ".gitignore", rule)
+        ignore_in_this_clone(root, rule)
+    return sorted(rules)

@@ -112,6 +112,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.three_d_array = True
         return tags
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
     def fit(
         self,
         X: ArrayLike,
@@ -124,6 +127,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         Validation images add their curves to `history_`, calibrate `predict_proba`, and are needed
         for `keep="best"` and `patience`.
         """
+        vars(self).pop("model_", None)  # If this fit fails, the last one's model must not answer.
         with _as_a_guest():
             self._preprocess, self._train = self._sections()
             values, labels = validate_data(self, X, y, **ANY_IMAGES)
@@ -135,7 +139,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
             self._form = find_form(values.reshape(-1, *self._shape))
             training = as_images(values.reshape(-1, *self._shape), self._form), labels
             self._examples = [training, (training[0][:0], labels[:0])]
-            if X_val is not None or y_val is not None:
+            if (X_val is None) != (y_val is None):
+                raise ValueError("give both X_val and y_val, or neither.")
+            if X_val is not None:
                 self._examples[1] = self._labelled(X_val, y_val)
 
             _, splits = self._splits(test=(training[0][:0], labels[:0]))
@@ -159,15 +165,18 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """Return the label with the highest score, for each image."""
+        check_is_fitted(self)
         scores = self._scores(self._images(X))
         return np.asarray(self.classes_[scores.argmax(axis=1)])
 
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
         """Return each class's probability, for each image."""
+        check_is_fitted(self)
         return probabilities(self._scores(self._images(X)), self.model_.temperature)
 
     def errors(self, X: ArrayLike, y: ArrayLike) -> pd.DataFrame:
         """Return a row for each image, in the order of X, as in data/predictions.csv."""
+        check_is_fitted(self)
         images, labels = self._labelled(X, y)
         scores = self._scores(images)
         columns = {
@@ -177,7 +186,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             "label_score": scores[np.arange(len(labels)), labels],
             "predicted_score": scores.max(axis=1),
         }
-        return pd.DataFrame(columns)
+        return pd.DataFrame(columns, X.index if isinstance(X, pd.DataFrame) else None)
 
     def report(self, X: ArrayLike, y: ArrayLike) -> Page:
         """Return the pipeline's report, with these as the test images. A notebook shows it."""
@@ -186,6 +195,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         from digitlab.report.charts import draw_charts
         from digitlab.report.document import write_report
 
+        check_is_fitted(self)
         dataset, splits = self._splits(test=self._labelled(X, y))
         results, history = Results(splits, self._network_scores(splits.inputs)), self._history
         preprocess = self._preprocess.model_dump(include={"size", "threshold"})
@@ -198,7 +208,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file, which `predict`, `export` and `start_from` open. It has no images."""
-        check_is_fitted(self, "model_")
+        check_is_fitted(self)
         with staged(Path(path).parent) as draft:
             self.model_.save(draft / Path(path).name)
 
@@ -224,10 +234,12 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return Preprocess.check(with_given(recipe["preprocess"])), params
 
     def _images(self, X: ArrayLike | None) -> NDArray[np.uint8]:
-        check_is_fitted(self, "classes_")
         values = validate_data(self, X, reset=False, **ANY_IMAGES)
         if values[0].size != np.prod(self._shape):
-            raise ValueError(f"these images are {values.shape[1:]}, and not {self._shape}.")
+            raise ValueError(
+                f"each image must be {self._shape}, and X is {values.shape}. For one image, "
+                "keep the first axis, as X[:1] does."
+            )
         return as_images(values.reshape(-1, *self._shape), self._form)
 
     def _labelled(self, X: ArrayLike | None, y: ArrayLike | None) -> Examples:

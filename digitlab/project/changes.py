@@ -6,7 +6,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from digitlab.project.record import RECORD, blob_hash, read_record, record_of
-from digitlab.project.template import project_files
+from digitlab.project.template import project_files, without_own_library
+from digitlab.support.project import git
 from digitlab.support.yaml import parse_yaml
 
 # This gives the hash of each file of the releases whose projects have no record.
@@ -36,14 +37,16 @@ def plan_changes(root: Path) -> Changes:
     return _changes(root, old, project_files())
 
 
+def visible_files(root: Path) -> set[str]:
+    """Return the files that git tracks, or would take."""
+    listing = git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    return set(listing.split("\0")) - {""}
+
+
 def _changes(root: Path, old: dict[str, str], new: dict[str, bytes]) -> Changes:
     """`old` has the hash of each file as digitlab once wrote it."""
     changes = Changes({RECORD: record_of(new)})
-    added = {
-        path.relative_to(root).as_posix()
-        for path in root.glob("digitlab/**/[!.]*")
-        if path.is_file() and "__pycache__" not in path.parts
-    }
+    added = {name for name in visible_files(root) if name.startswith("digitlab/")}
     for name in sorted(old.keys() | new.keys() | added):
         ours, theirs = (
             new.get(name),
@@ -55,14 +58,17 @@ def _changes(root: Path, old: dict[str, str], new: dict[str, bytes]) -> Changes:
             changes.contents[name] = ours
             continue
 
-        merged = _merged(root, old.get(name), theirs, ours)
+        merged = _merged(root, name, old.get(name), theirs, ours)
+        if merged and name == "dvc.yaml" and "digitlab/cli.py" not in new:
+            merged = without_own_library(merged)
         is_in_library = name.startswith("digitlab/")
         if merged is not None:
             changes.contents[name] = merged
             changes.edited[name] = "your edits are merged into the new version"
             changes.has_own_library |= is_in_library
         elif is_in_library and name not in old and ours is None and "digitlab/cli.py" in new:
-            changes.edited[name] = "it stays"  # An edited file may import it.
+            changes.edited[name] = "it stays"
+            changes.has_own_library |= name.endswith(".py")  # The user's stages may import it.
         elif name.startswith(ESSENTIAL):
             copy = _free_name(root, name)
             changes.contents |= {name: ours, copy: theirs}
@@ -74,7 +80,9 @@ def _changes(root: Path, old: dict[str, str], new: dict[str, bytes]) -> Changes:
     return changes
 
 
-def _merged(root: Path, old_hash: str | None, theirs: bytes, ours: bytes | None) -> bytes | None:
+def _merged(
+    root: Path, name: str, old_hash: str | None, theirs: bytes, ours: bytes | None
+) -> bytes | None:
     """Return the new file with the user's edits, unless those clash with its own changes."""
     if old_hash is None or ours is None:
         return None
@@ -83,10 +91,15 @@ def _merged(root: Path, old_hash: str | None, theirs: bytes, ours: bytes | None)
     original = subprocess.run(["git", "cat-file", "blob", old_hash], cwd=root, capture_output=True)
     if original.returncode:
         return None
+    if name == ".gitignore":
+        # The user's rules stay. Their exceptions were to old rules, which are gone.
+        known = {*original.stdout.splitlines(), *ours.splitlines()}
+        own = [line for line in theirs.splitlines() if line not in known and line[:1] != b"!"]
+        return ours + b"".join(line + b"\n" for line in own)
     with TemporaryDirectory() as folder:
         versions = {"theirs": theirs, "original": original.stdout, "ours": ours}
-        for name, content in versions.items():
-            Path(folder, name).write_bytes(content)
+        for version, content in versions.items():
+            Path(folder, version).write_bytes(content)
         command = ["git", "merge-file", "--stdout", *versions]
         merging = subprocess.run(command, cwd=folder, capture_output=True)
     return None if merging.returncode else merging.stdout

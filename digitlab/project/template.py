@@ -1,5 +1,6 @@
 """The files of a new project. Most are this repository's own, and a few lie in `files/`."""
 
+import re
 import tomllib
 from pathlib import Path
 
@@ -38,10 +39,15 @@ def project_files(has_own_library: bool = False) -> dict[str, bytes]:
     if has_own_library:
         return files | {f"digitlab/{name}": content for name, content in library_files().items()}
 
-    pipeline = files["dvc.yaml"].decode().replace("stages:\n", LIBRARY_STAGE, 1)
-    files["dvc.yaml"] = pipeline.replace("- digitlab/", "- .pipeline/library/").encode()
+    pipeline = files["dvc.yaml"].replace(b"stages:\n", LIBRARY_STAGE.encode(), 1)
+    files["dvc.yaml"] = without_own_library(pipeline)
     files["stages/library.py"] = (FILES / "library_stage.py").read_bytes()
     return files
+
+
+def without_own_library(pipeline: bytes) -> bytes:
+    """Make each dependency on a part of the library one on that part's hash."""
+    return re.sub(rb"(- |\[|, )digitlab/([\w.]+)[\w./]*", rb"\1.pipeline/library/\2", pipeline)
 
 
 def _packed() -> dict[str, bytes]:

@@ -66,7 +66,7 @@ def in_rows(cards: Sequence[Card], columns: int = 5) -> list[tuple[str, Sequence
 def name_of(classes: Sequence[str], label: int) -> str:
     """A class's name, shortened, or its number where the pictures' font lacks the letters."""
     name = classes[label]
-    if max(name) >= PAST_CYRILLIC or not name.isprintable():
+    if max(name, default="") >= PAST_CYRILLIC or not name.isprintable():
         return f"#{label}"
     return name if len(name) <= LONGEST_NAME else name[: LONGEST_NAME - 1] + "…"
 

@@ -54,6 +54,7 @@ def restored_on_failure(folder: Path, paths: list[Path]) -> Iterator[None]:
         except BaseException:
             for path, backup in backups.items():
                 if backup.exists():
+                    path.parent.mkdir(parents=True, exist_ok=True)
                     shutil.move(backup, path)
                 else:
                     path.unlink(missing_ok=True)

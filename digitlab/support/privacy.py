@@ -37,7 +37,7 @@ def ignore(root: Path, source: Path) -> Path:
     path = source.resolve().relative_to(root)
     while path.parent.parts and not git(root, "ls-files", "--", f":(literal){path.parent}"):
         path = path.parent
-    _append_rule(root / ".gitignore", path)
+    append_rule(root / ".gitignore", path)
     return path
 
 
@@ -45,10 +45,10 @@ def ignore_in_this_clone(root: Path, path: Path) -> None:
     """Applying an earlier experiment takes a rule out of .gitignore again, but not out of here."""
     exclude = root / git(root, "rev-parse", "--git-path", "info/exclude")
     exclude.parent.mkdir(exist_ok=True)
-    _append_rule(exclude, git(root, "rev-parse", "--show-prefix") / path)
+    append_rule(exclude, git(root, "rev-parse", "--show-prefix") / path)
 
 
-def _append_rule(rules: Path, path: Path) -> None:
+def append_rule(rules: Path, path: Path) -> None:
     # Wildcards and a final space must be escaped, and a rule cannot hold a line break.
     rule = re.sub(r"[\\*?\[]| $", r"\\\g<0>", path.as_posix()).replace("\n", "?")
     with rules.open("a+b") as file:

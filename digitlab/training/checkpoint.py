@@ -19,7 +19,7 @@ from digitlab.support.files import staged
 from digitlab.support.library import full_version
 
 SHORTEST_WAIT = 2  # seconds between two checkpoints
-WAIT_FACTOR = 100  # The wait is also so many times as long as the last one took to write.
+WAIT_FACTOR = 400  # The wait is also so many times as long as the last one took to write.
 
 
 class Checkpoint:

@@ -40,7 +40,9 @@ function go(changes, method = "pushState") {
 
 // Shows the view in the address, at the place where it was left or else at what it names.
 function arrive() {
+  const wasInDialog = Boolean(view.image);
   show();
+  if (wasInDialog) setTimeout(refocus); // Firefox drops the focus as it goes back.
   const given = viewInAddress();
   const named = { page: "review", find: "review", filter: "mistakes", class: "gallery", cell: "confusion" };
   const section = given.section ?? named[Object.keys(named).find((key) => key in given)];
@@ -67,9 +69,11 @@ function onDialogClosed() {
   if (byId("detail").open) return;
   if (view.image !== "" && history.state?.isOverPage) history.back();
   else go({ image: "" }, "replaceState");
-  // A decision draws the cards anew, so the one that was chosen is found again by its image.
-  lastOpened?.section?.querySelector(`[data-image="${lastOpened.n}"]`)?.focus({ preventScroll: true });
+  refocus();
 }
+
+// A decision draws the cards anew, so the one that was chosen is found again by its image.
+const refocus = () => lastOpened?.section?.querySelector(`[data-image="${lastOpened.n}"]`)?.focus({ preventScroll: true });
 
 function turn(by) {
   go({ page: pageOf(view) + by });
