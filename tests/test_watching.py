@@ -44,7 +44,7 @@ def trained(splits, **changes):
 def test_the_curves_show_the_loss_that_is_minimised(splits, kind):
     params = train_params(epochs=1, loss=kind, label_smoothing=0.2, batch_size=10)
     network, history = train(params, splits.examples("train"), splits.examples("validation"), 10)
-    assert len(history.losses) >= 12
+    assert len(history.losses) == 10
     assert history.images_seen[-1] == 1000
     for column, split in enumerate(["train", "validation"]):
         inputs, labels = splits.examples(split)

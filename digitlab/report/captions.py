@@ -60,4 +60,4 @@ def advice(history: History, params: Train) -> str:
     # A falling learning rate lowers the loss at the end of any run, so that shows nothing.
     if params.schedule == "constant" and is_falling and accuracies[-1] > accuracies[earlier]:
         return "The validation loss is still falling, so more `train.epochs` should help."
-    return "The validation loss does not turn up, so the network is not overfitting badly."
+    return "The validation loss does not turn up within this run."

@@ -14,7 +14,7 @@ from digitlab.support.history import CURVE_SAMPLES, History
 from digitlab.training.checkpoint import Checkpoint
 from digitlab.training.trainer import Epoch, Integers, Trainer
 
-FEWEST_POINTS = 12  # on the curves of a short run
+POINTS = 10  # A short run has about so many on its curves. A longer one has one for each epoch.
 LAST_IMAGES = 30
 MEMORISING = 0.6  # An epoch's error under this fraction of the validation error is memorising.
 
@@ -105,7 +105,7 @@ def train(
     def show() -> None:
         watch(trainer.steps_done, trainer.steps, record.points)
 
-    pauses = -(-FEWEST_POINTS // trainer.epochs) if trainer.epochs else 1
+    pauses = max(1, POINTS // trainer.epochs) if trainer.epochs else 1
     for epoch in trainer.run(show, measure, pauses):
         record.add_epoch(epoch, trainer, len(validation[0]))
         images_since_best = trainer.images_seen - record.points[record.best].images
