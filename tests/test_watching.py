@@ -144,7 +144,7 @@ def test_a_run_that_is_killed_twice_gives_the_same_bytes(project):
     assert outputs() == resumed
 
 
-def tested_in_each_fold(dataset):
+def rows_tested_in_each_fold(dataset):
     every = (preprocess(dataset, preprocess_params(FAST, fold=fold)) for fold in range(5))
     return [splits.rows[splits.span("test")] for splits in every]
 
@@ -152,7 +152,7 @@ def tested_in_each_fold(dataset):
 @pytest.mark.parametrize("count", [97, 600])
 def test_over_five_folds_every_image_is_tested_once(sample, count):
     dataset = subset(sample, range(count))
-    folds = tested_in_each_fold(dataset)
+    folds = rows_tested_in_each_fold(dataset)
     assert sorted(np.concatenate(folds)) == list(range(count))
     for label in range(10):  # Fold 0 is the fifth with the lowest ids, as it was before folds.
         ids = np.sort(dataset.ids[dataset.labels == label])
@@ -164,7 +164,9 @@ def test_folds_take_whole_writers(sample, tmp_path):
     for number in range(7):
         write_pictures(tmp_path / f"pupil {number}", sample, dict.fromkeys("012", 4), 4 * number)
     dataset = decode(tmp_path)
-    writers = [name for rows in tested_in_each_fold(dataset) for name in set(dataset.writers[rows])]
+    writers = [
+        name for rows in rows_tested_in_each_fold(dataset) for name in set(dataset.writers[rows])
+    ]
     assert sorted(writers) == [f"pupil {number}" for number in range(7)]
 
 
