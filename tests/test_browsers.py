@@ -54,7 +54,7 @@ class Tab:
         return json.loads(result["result"].get("value", "null"))
 
     def wait(self, expression):
-        WebDriverWait(self.driver, 30, 0.02).until(lambda _: self.js(expression))
+        WebDriverWait(self.driver, 30, 0.02).until(lambda _: self.js(f"!!({expression})"))
 
     def open(self, report, fragment=""):
         self.driver.get("about:blank")
@@ -199,7 +199,6 @@ def test_the_pad_reads_95_of_100_drawn_digits(tab, good):
         tab.js("byId('pad-clear').click()")
         tab.draw(strokes_of(number % 10, generator), ["mouse", "touch"][number // 50])
         right += tab.js("byId('pad-answer').textContent") == f"It reads {number % 10}"
-    print(f"{right} of 100")
     assert right >= 95
     require_pythons_scores(tab, good[1])
 

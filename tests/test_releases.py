@@ -158,8 +158,8 @@ def test_an_upgrade_shows_git_nothing_private_and_hides_nothing_of_its_own(tmp_p
     (project.root / "link").symlink_to(tmp_path)
     with (project.root / ".gitignore").open("a") as file:
         file.write("*.key\n")
-    with (project.root / "dvc.yaml").open("a") as file:
-        file.write("\n  mine:\n    cmd: echo\n    deps: [digitlab/model/file.py]\n")
+    stage = "  mine:\n    cmd: echo\n    deps: [digitlab/model/file.py]\n\n"
+    project.edit("dvc.yaml", "  preprocess:\n", stage + "  preprocess:\n")
     upgrade(project)
     (project.root / "later.key").touch()
     tracked = set(project.run("git", "ls-files", "-co", "--exclude-standard").stdout.splitlines())
