@@ -2,6 +2,7 @@
 
 import sys
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -35,7 +36,7 @@ with stage() as between, staged(Path("data")) as data:
     training, validation = splits.examples("train"), splits.examples("validation")
     weights = starting_weights(params, splits)
     # These two files are no outputs, since DVC clears those before it runs a stage.
-    arrays = [splits.inputs, splits.labels, splits.is_counted, np.array(splits.counts)]
+    arrays: list[Any] = [splits.inputs, splits.labels, splits.is_counted, np.array(splits.counts)]
     code = Path(__file__).read_bytes()
     checkpoint = Checkpoint(BETWEEN / "checkpoint.npz", params, arrays + list(weights or []), code)
     with watching(BETWEEN / "progress.csv") as watch:

@@ -127,7 +127,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
         Validation images add their curves to `history_`, calibrate `predict_proba`, and are needed
         for `keep="best"` and `patience`.
         """
-        vars(self).pop("model_", None)  # If this fit fails, the last one's model must not answer.
+        if hasattr(self, "model_"):  # If this fit fails, the last one's model must not answer.
+            delattr(self, "model_")
         with _as_a_guest():
             self._preprocess, self._train = self._sections()
             values, labels = validate_data(self, X, y, **ANY_IMAGES)
