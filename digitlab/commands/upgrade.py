@@ -6,7 +6,7 @@ from copy import deepcopy
 from pathlib import Path
 
 from digitlab.commands.output import plain
-from digitlab.project.changes import plan_changes, visible_files
+from digitlab.project.changes import content_of, plan_changes, visible_files
 from digitlab.project.record import RECORD, read_record, release_of
 from digitlab.settings.params import PARAMS
 from digitlab.settings.recipes import SINCE_0_1, read_params, write_params
@@ -23,7 +23,9 @@ def run() -> None:
     root = find_root()
     version = _upgradable_version(root)
     changes, params = plan_changes(root), read_params(root / PARAMS)
-    contents = {name: new for name, new in changes.contents.items() if new != _content(root / name)}
+    contents = {
+        name: new for name, new in changes.contents.items() if new != content_of(root / name)
+    }
     old_sections = {name: dict(params.get(name, {})) for name in ("preprocess", "train")}
     sections, notes = deepcopy(old_sections), []
     for key, default in SINCE_0_1.items():
@@ -33,7 +35,7 @@ def run() -> None:
     if train.get("start_from") == SHIPPED and SHIPPED in contents and (root / SHIPPED).exists():
         # The parameters describe the old model's layers, so they must keep that model.
         old_model = f"models/mnist-{version}.npz"
-        train["start_from"], contents[old_model] = old_model, _content(root / SHIPPED)
+        train["start_from"], contents[old_model] = old_model, content_of(root / SHIPPED)
         notes.append(f"The model that you start from is now {old_model}.")
     if not contents and sections == old_sections:
         print(f"This project is up to date with digitlab {__version__}.")
@@ -74,10 +76,6 @@ def _upgradable_version(root: Path) -> str:
     if release_of(version) > release_of(__version__):
         raise DigitlabError(f"this project is of digitlab {version}, which is newer than this one.")
     return version
-
-
-def _content(path: Path) -> bytes | None:
-    return path.read_bytes() if path.is_file() else None
 
 
 def _write(path: Path, content: bytes | None) -> None:

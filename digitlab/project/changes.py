@@ -43,15 +43,16 @@ def visible_files(root: Path) -> set[str]:
     return set(listing.split("\0")) - {""}
 
 
+def content_of(path: Path) -> bytes | None:
+    return path.read_bytes() if path.is_file() else None
+
+
 def _changes(root: Path, old: dict[str, str], new: dict[str, bytes]) -> Changes:
     """`old` has the hash of each file as digitlab once wrote it."""
     changes = Changes({RECORD: record_of(new)})
     added = {name for name in visible_files(root) if name.startswith("digitlab/")}
     for name in sorted(old.keys() | new.keys() | added):
-        ours, theirs = (
-            new.get(name),
-            (root / name).read_bytes() if (root / name).is_file() else None,
-        )
+        ours, theirs = new.get(name), content_of(root / name)
         if theirs == ours or (theirs is not None and name in USERS_OWN):
             continue
         if theirs is None or (name in old and blob_hash(theirs).startswith(old[name])):
