@@ -96,6 +96,14 @@ def test_a_checkpoint_serves_only_the_run_that_made_it(tmp_path, change):
     assert state["weights"][0].tolist() == [0, 1, 2] if change == "nothing" else state is None
 
 
+def test_an_edit_during_training_does_not_claim_its_checkpoint(tmp_path, monkeypatch):
+    running = Checkpoint(tmp_path / "c.npz", train_params(), [], b"")
+    monkeypatch.setattr("digitlab.training.checkpoint.full_version", lambda: "edited")
+    running.due = 0
+    running.save_now_and_then({})
+    assert Checkpoint(tmp_path / "c.npz", train_params(), [], b"").load() is None
+
+
 @pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="uses signals")
 def test_a_run_that_is_killed_twice_gives_the_same_bytes(project):

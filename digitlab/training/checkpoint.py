@@ -29,11 +29,13 @@ class Checkpoint:
         self, path: Path, params: Train, data: Sequence[NDArray[Any]], code: bytes
     ) -> None:
         self.path, self.params, self.data, self.code = path, params, data, code
+        # The library is hashed at once, since its files may be edited while the old code trains.
+        self.library = full_version()
         self.due = monotonic() + SHORTEST_WAIT
 
     @cached_property
     def key(self) -> str:
-        versions = [full_version(), *map(version, ("numpy", "numba"))]
+        versions = [self.library, *map(version, ("numpy", "numba"))]
         digest = hashlib.sha256(repr([self.params, versions, self.code]).encode())
         for array in self.data:
             digest.update(repr(array.shape).encode())
