@@ -10,10 +10,14 @@ stages:
       - stages/__init__.py
       - stages/download.py
       - digitlab/__init__.py
+      - digitlab/errors.py
       - digitlab/pictures
+      - digitlab/process.py
+      - digitlab/project
+      - digitlab/records
       - digitlab/settings
       - digitlab/sources
-      - digitlab/support
+      - digitlab/storage
       - requirements.txt
     outs:
       - .pipeline/source.zip
@@ -26,10 +30,14 @@ stages:
       - stages/__init__.py
       - stages/decode.py
       - digitlab/__init__.py
+      - digitlab/errors.py
       - digitlab/pictures
+      - digitlab/process.py
+      - digitlab/project
+      - digitlab/records
       - digitlab/settings
       - digitlab/sources
-      - digitlab/support
+      - digitlab/storage
       - requirements.txt
     outs:
       - .pipeline/decoded
@@ -43,9 +51,13 @@ stages:
       - stages/__init__.py
       - stages/preprocess.py
       - digitlab/__init__.py
+      - digitlab/errors.py
+      - digitlab/preprocessing
+      - digitlab/process.py
+      - digitlab/project
+      - digitlab/records
       - digitlab/settings
-      - digitlab/splits
-      - digitlab/support
+      - digitlab/storage
       - requirements.txt
     outs:
       - .pipeline/splits
@@ -61,10 +73,14 @@ stages:
       - stages/train.py
       - digitlab/__init__.py
       - digitlab/compiled
+      - digitlab/errors.py
       - digitlab/model
       - digitlab/network
+      - digitlab/process.py
+      - digitlab/project
+      - digitlab/records
       - digitlab/settings
-      - digitlab/support
+      - digitlab/storage
       - digitlab/training
       - requirements.txt
     outs:
@@ -85,12 +101,15 @@ stages:
       - stages/validate.py
       - digitlab/__init__.py
       - digitlab/compiled
+      - digitlab/errors.py
       - digitlab/evaluation
       - digitlab/model
       - digitlab/network
+      - digitlab/process.py
+      - digitlab/project
+      - digitlab/records
       - digitlab/settings
-      - digitlab/support
-      - digitlab/training
+      - digitlab/storage
       - requirements.txt
     outs:
       - data/predictions.csv
@@ -110,12 +129,17 @@ stages:
       - stages/__init__.py
       - stages/analyze.py
       - digitlab/__init__.py
+      - digitlab/compiled
+      - digitlab/errors.py
       - digitlab/evaluation
       - digitlab/model
       - digitlab/network
+      - digitlab/process.py
+      - digitlab/project
+      - digitlab/records
       - digitlab/report
       - digitlab/settings
-      - digitlab/support
+      - digitlab/storage
       - requirements.txt
     outs:
       - data/suspects.csv

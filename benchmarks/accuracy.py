@@ -3,8 +3,8 @@
 from time import perf_counter
 
 from benchmarks.common import accuracy, changed, dataset, percent, show, splits_of, trained_on
+from digitlab.records.splits import SPLITS
 from digitlab.settings.recipes import ARTICLE, BEST, FAST, GOOD
-from digitlab.support.splits import SPLITS
 
 ALL_IMAGES = {"train_per_class": "all", "validation_per_class": "10%", "test_per_class": "all"}
 MODERN = {"gradient": "exact", "init": "scaled", "activation": "relu", "loss": "cross_entropy"}

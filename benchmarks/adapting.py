@@ -9,8 +9,8 @@ from benchmarks.common import accuracy, changed, new_project, percent, run, scra
 from digitlab.settings.params import Train
 from digitlab.settings.recipes import ADAPT, BEST, GOOD
 from digitlab.sources.decode import decode
-from digitlab.training.recording import train
 from digitlab.training.starting import starting_weights
+from digitlab.training.train import train
 
 WAYS = {
     "The shipped model as it is": (changed(ADAPT, epochs=0), 1),

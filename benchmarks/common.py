@@ -14,12 +14,12 @@ from time import perf_counter
 import numpy as np
 from tabulate import tabulate
 
+from digitlab.model.scoring import choose_engine
+from digitlab.preprocessing.preprocess import preprocess
 from digitlab.settings.params import Preprocess, Train
 from digitlab.settings.recipes import read_params, write_params
 from digitlab.sources.decode import decode
-from digitlab.splits.preprocess import preprocess
-from digitlab.support.files import user_cache
-from digitlab.training.engines import choose_engine
+from digitlab.storage.folders import user_cache
 from digitlab.training.trainer import Trainer
 
 ROOT = Path(__file__).parent.parent
@@ -63,7 +63,7 @@ def trained_on(inputs, labels, recipe, seed=0):
 
 
 def accuracy(network, examples):
-    return network.accuracy(*examples, choose_engine(True))
+    return network.accuracy(*examples, choose_engine(compiled=True))
 
 
 def run(*command, cwd=ROOT, check=True, env=None):

@@ -8,10 +8,10 @@ import numpy as np
 from benchmarks.common import dataset, peer, scratch, show, splits_of, trained_on
 from digitlab.evaluation.results import Results
 from digitlab.evaluation.suspects import find_suspects
+from digitlab.model.scoring import choose_engine
 from digitlab.settings.params import Train
 from digitlab.settings.recipes import ARTICLE, FAST, GOOD
-from digitlab.training.engines import choose_engine
-from digitlab.training.recording import train
+from digitlab.training.train import train
 
 COUNT, FOLDS = 60_000, 5
 LOOK_ALIKES = np.array([0, 1, 2, 5, 9, 3, 6, 7, 8, 4])
@@ -35,7 +35,7 @@ def suspects_of(splits, recipe):
     examples = splits.examples("train"), splits.examples("validation")
     network, history = train(Train(**recipe["train"], seed=0), *examples, 10)
     return find_suspects(
-        Results(splits, network.scores(splits.inputs, choose_engine(True))), history
+        Results(splits, network.scores(splits.inputs, choose_engine(compiled=True))), history
     )
 
 
@@ -53,7 +53,7 @@ def by_cleanlab(splits, recipe):
     scores, folds = np.zeros((COUNT, 10)), np.random.default_rng(0).permutation(COUNT) % FOLDS
     for held in (folds == fold for fold in range(FOLDS)):
         network = trained_on(inputs[~held], labels[~held], recipe)
-        scores[held] = network.scores(inputs[held], choose_engine(True))
+        scores[held] = network.scores(inputs[held], choose_engine(compiled=True))
     np.save(folder / "scores", scores)
     seconds = perf_counter() - start
     _, result = peer("with_cleanlab", folder)

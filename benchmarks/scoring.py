@@ -8,7 +8,7 @@ from onnxruntime import InferenceSession
 from benchmarks.common import dataset, show, spread
 from digitlab.model.export import to_onnx
 from digitlab.model.file import Model, shipped_model
-from digitlab.training.engines import choose_engine
+from digitlab.model.scoring import choose_engine
 
 
 def scoring():
@@ -21,7 +21,7 @@ def scoring():
         ]
 
     works = {
-        "digitlab, compiled": lambda: model.network.scores(images, choose_engine(True)),
+        "digitlab, compiled": lambda: model.network.scores(images, choose_engine(compiled=True)),
         "digitlab, plain NumPy": lambda: model.network.scores(images),
         "ONNX Runtime, batches of 25": by_onnx(25),
         "ONNX Runtime, batches of 250": by_onnx(250),

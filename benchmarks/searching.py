@@ -3,11 +3,12 @@
 import json
 import shlex
 
+from joblib import cpu_count
+
 from benchmarks.common import ROOT, SOURCES, forget_searches, new_project, run, show
 from benchmarks.pipeline import finish
 from digitlab.experiments.runs import find_run
 from digitlab.settings.recipes import FAST
-from digitlab.support.cores import usable_cores
 
 QUEUED = 12
 
@@ -24,7 +25,7 @@ def documented():
 
 
 def searching():
-    project, cores = finish(new_project()), usable_cores()
+    project, cores = finish(new_project()), cpu_count()
     forget_searches()
 
     rates = ",".join(str((n + 1) / 50) for n in range(QUEUED))

@@ -65,7 +65,7 @@ def in_colour(splits):
     return replace(splits, inputs=np.uint8(ink + generator.uniform(1, 70, ink.shape)))
 
 
-def race(recipe, runs, contenders=CONTENDERS, rounds=ROUNDS, colour=False):
+def race(recipe, runs, contenders=CONTENDERS, rounds=ROUNDS, *, colour=False):
     """The contenders take turns, so that a slow spell of the machine falls on them all."""
     splits = splits_of(dataset("MNIST"), recipe)
     folder = save_work(in_colour(splits) if colour else splits, recipe)

@@ -8,13 +8,13 @@ from unittest.mock import patch
 from playwright.sync_api import sync_playwright
 
 from benchmarks.common import dataset, new_project, run, scratch, show
+from digitlab.preprocessing.preprocess import preprocess
+from digitlab.process import keep_freed_memory
 from digitlab.settings.params import Preprocess, Train
 from digitlab.settings.recipes import BEST, GOOD
-from digitlab.splits.preprocess import preprocess
-from digitlab.support.process import keep_freed_memory
 from digitlab.training.checkpoint import Checkpoint
 from digitlab.training.display import watching as watcher
-from digitlab.training.recording import train
+from digitlab.training.train import train
 from digitlab.training.trainer import Trainer
 
 TIME_THE_PAD = """() => Array.from({ length: 21 }, (_, n) => {

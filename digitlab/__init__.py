@@ -7,12 +7,11 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from digitlab.support.version import __version__
-
 if TYPE_CHECKING:
     from digitlab.estimator.classifier import Classifier
     from digitlab.estimator.inputs import load_source
 
+__version__ = "0.3.0"
 __all__ = ["Classifier", "__version__", "load_source"]
 
 # These are imported when first used, since scikit-learn would slow every stage and command.

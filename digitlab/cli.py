@@ -4,8 +4,8 @@ from argparse import ArgumentParser
 from importlib import import_module
 from pathlib import Path
 
-from digitlab.support.errors import exit_on_error
-from digitlab.support.version import __version__
+from digitlab import __version__
+from digitlab.errors import exit_on_error
 
 
 def parser() -> ArgumentParser:
@@ -31,13 +31,7 @@ def parser() -> ArgumentParser:
     add("--model", type=Path, metavar="FILE", help="default: the project's, or the shipped one")
     add("--json", action="store_true", dest="as_json", help="print JSON instead of a table")
     add("--picture", type=Path, metavar="PNG", help="draw the boxes and answers on the pictures")
-    add(
-        "--csv",
-        type=Path,
-        metavar="FILE",
-        help="save the answers; PATH may then be a table or array",
-    )
-
+    add("--csv", type=Path, metavar="FILE", help="save the answers; PATH may then be a table")
     add("--numbers", type=Path, metavar="FILE.csv", help="save a row for each number")
     add("--crops", type=Path, metavar="DIR", help="save each character, in its answer's folder")
 
@@ -91,4 +85,5 @@ def parser() -> ArgumentParser:
 def main() -> None:
     arguments = vars(parser().parse_args())
     with exit_on_error():
-        import_module(f"digitlab.commands.{arguments.pop('command')}").run(**arguments)
+        command = import_module(f"digitlab.commands.{arguments.pop('command')}")
+        command.run(**arguments)

@@ -14,15 +14,15 @@ from pathlib import Path
 from typing import Any, overload
 
 import numpy as np
+from joblib import cpu_count
 from numpy.typing import NDArray
 from PIL import Image
 
 from digitlab.model.file import Model, default_model
 from digitlab.pictures.arrays import as_images
-from digitlab.pictures.opening import PictureError, Source, open_pages
+from digitlab.pictures.opening import PictureError, PictureInput, open_pages
 from digitlab.reading.answers import Character, Number, Prediction
 from digitlab.reading.reader import Reader
-from digitlab.support.cores import usable_cores
 
 __all__ = [
     "Character",
@@ -38,17 +38,19 @@ __all__ = [
 PathLike = str | os.PathLike[str]
 Single = PathLike | bytes | Image.Image
 ModelLike = Reader | PathLike | None
-MOST_AT_ONCE = 4  # pictures, each of which may take some hundred megabytes
+MOST_AT_ONCE = 4  # Each picture may take some hundred megabytes while it is read.
 
 
 def load_model(path: PathLike | None = None) -> Reader:
-    """By default the project's model, or outside a project the one that ships."""
+    """Load a model. By default it is the project's, or outside a project the one that ships."""
     file = Path(path or default_model()).absolute()
-    return _loaded(file, file.is_file() and (file.stat().st_mtime_ns, file.stat().st_size))
+    version = (file.stat().st_mtime_ns, file.stat().st_size) if file.is_file() else None
+    return _loaded(file, version)
 
 
 @lru_cache(8)
 def _loaded(file: Path, version: object) -> Reader:
+    """The version is only a key of the cache, so that a changed file is loaded again."""
     return Reader(Model.load(file))
 
 
@@ -74,14 +76,14 @@ def predict(picture: Any, model: ModelLike = None) -> Prediction | list[Predicti
     return predictions if is_batch else predictions[0]
 
 
-def _sources(given: Any, reader: Reader) -> tuple[Sequence[Source], bool]:
-    """The pictures, and whether they came as a batch."""
+def _sources(given: Any, reader: Reader) -> tuple[Sequence[PictureInput], bool]:
+    """Return the pictures, and whether they came as a batch."""
     if isinstance(given, str | os.PathLike):
         return [Path(given)], False
     if isinstance(given, bytes | bytearray | Image.Image):
         return [bytes(given) if isinstance(given, bytearray) else given], False
     if hasattr(given, "__array__"):
-        return as_images(np.asarray(given), reader.model.form)
+        return as_images(np.asarray(given), reader.model.image_format)
     if not isinstance(given, Sequence):
         raise PictureError(
             "a picture is a path, bytes, a PIL image or an array, and a batch is a list of those. "
@@ -90,19 +92,23 @@ def _sources(given: Any, reader: Reader) -> tuple[Sequence[Source], bool]:
     return [source for each in given for source in _sources(each, reader)[0]], True
 
 
-def predict_all(sources: Sequence[Source], reader: Reader) -> Iterator[Prediction | PictureError]:
-    """Each picture's answer as it comes. A bad picture gives an error, and the others go on."""
-    pool = ThreadPoolExecutor(min(usable_cores(), MOST_AT_ONCE))
+def predict_all(
+    sources: Sequence[PictureInput], reader: Reader
+) -> Iterator[Prediction | PictureError]:
+    """Yield each picture's answer as it comes. A bad one gives an error, and the others go on."""
+    pool = ThreadPoolExecutor(min(cpu_count(), MOST_AT_ONCE))
     try:
         yield from pool.map(partial(_read, reader), sources)
     finally:
         pool.shutdown(cancel_futures=True)
 
 
-def _read(reader: Reader, source: Source) -> Prediction | PictureError:
+def _read(reader: Reader, source: PictureInput) -> Prediction | PictureError:
     numbers = []
     try:
-        with closing(open_pages(source, color=reader.model.form.get("color", False))) as pages:
+        with closing(
+            open_pages(source, color=reader.model.image_format.get("color", False))
+        ) as pages:
             for page, picture in enumerate(pages, start=1):
                 enlarging = np.eye(2, 3, dtype=np.float32) * picture.reduction
                 found = reader.read(picture.pixels)

@@ -9,7 +9,7 @@ from shipping.glyphs import HEIGHT
 
 
 def photograph(left: Grey, digit: Grey, right: Grey, rng: Generator) -> Grey:
-    """A small, grey picture of a digit. Its edges may cut through the digits on either side."""
+    """Return a small, grey picture of a digit. Its edges may cut through its neighbours."""
     ink = _cropped(left, digit, right, rng)
     height = np.exp(rng.uniform(np.log(13), np.log(60)))
     ink = scaled(ink, height / HEIGHT)

@@ -8,11 +8,11 @@ from joblib import Parallel, delayed
 from numpy.typing import NDArray
 
 from digitlab.pictures.fitting import single_image
+from digitlab.preprocessing.preprocess import preprocess
+from digitlab.records.image_format import MNIST_FORMAT
 from digitlab.settings.params import Preprocess
 from digitlab.sources.decode import decode
-from digitlab.splits.preprocess import preprocess
-from digitlab.support.form import MNIST_FORM
-from digitlab.support.yaml import parse_yaml
+from digitlab.storage.yaml import parse_yaml
 from shipping.camera import photograph
 from shipping.glyphs import Writer
 
@@ -22,7 +22,7 @@ Examples = tuple[NDArray[np.uint8], NDArray[np.int64]]
 
 
 def draw(mnist: Examples, writers: int, photographs: int, seed: int) -> Examples:
-    """So many photographs of each digit of so many made-up writers, in MNIST's form."""
+    """Return so many MNIST-like images of each digit, by so many made-up writers."""
     cv2.setNumThreads(1)
     rng = np.random.default_rng(seed)
     images, labels = [], []
@@ -31,7 +31,7 @@ def draw(mnist: Examples, writers: int, photographs: int, seed: int) -> Examples
         digits = [writer.digit() for _ in range(PER_WRITER)]
         for number in [*range(PER_WRITER)] * photographs:
             (left, _), (ink, label), (right, _) = (digits[number - n] for n in range(3))
-            image = single_image(photograph(left, ink, right, rng), MNIST_FORM)
+            image = single_image(photograph(left, ink, right, rng), MNIST_FORMAT)
             if image.any():
                 images.append(image)
                 labels.append(label)

@@ -13,7 +13,7 @@ stages:
       - ../digitlab/pictures/fitting.py
       - ../digitlab/pictures/ink.py
       - ../digitlab/pictures/raster.py
-      - ../digitlab/splits/choosing.py
+      - ../digitlab/preprocessing/splitting.py
     outs:
       - drawn
 
@@ -24,7 +24,7 @@ stages:
       - drawn
       - train.py
       - ../digitlab/model/calibration.py
-      - ../digitlab/model/network.py
+      - ../digitlab/model/scoring.py
       - ../digitlab/network/activations.py
       - ../digitlab/network/architecture.py
       - ../digitlab/network/augmentation.py

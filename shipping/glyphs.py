@@ -52,7 +52,9 @@ class Writer:
             along = np.cumsum([0, *(np.hypot(*np.diff(points, axis=0).T) + 0.1) ** 0.5])
             curve = CubicSpline(along, points, bc_type="natural")(np.linspace(0, along[-1], 40))
             pixels = np.rint((curve / 9 - 0.5) * size + CANVAS / 2).astype(np.int32)
-            cv2.polylines(drawing, [pixels], False, 255, 3, cv2.LINE_AA)
+            cv2.polylines(
+                drawing, [pixels], isClosed=False, color=255, thickness=3, lineType=cv2.LINE_AA
+            )
         return np.asarray(drawing / 255, np.float32)
 
     def _written(self, drawing: Grey) -> Grey:
@@ -97,7 +99,7 @@ def centre_line(mask: Mask) -> Mask:
 
 @cache
 def _thinning_tables() -> list[NDArray[np.uint8]]:
-    """For each turn and each ring of eight neighbours: whether the pixel in its middle stays."""
+    """Return whether a pixel stays, for each turn and each ring of its eight neighbours."""
     ring = (np.arange(256)[:, None] >> np.arange(8) & 1).astype(bool)
     sides, corners, next_sides = ring[:, 0::2], ring[:, 1::2], np.roll(ring[:, 0::2], -1, axis=1)
     simple = (~sides & (corners | next_sides)).sum(axis=1) == 1

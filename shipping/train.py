@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
+from digitlab.process import keep_freed_memory
+from digitlab.records.splits import Splits
 from digitlab.settings.params import Train
-from digitlab.support.process import keep_freed_memory
-from digitlab.support.splits import Splits
-from digitlab.support.yaml import parse_yaml
+from digitlab.storage.yaml import parse_yaml
 from digitlab.training.finishing import finished_model
 from digitlab.training.trainer import Trainer
 

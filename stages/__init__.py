@@ -6,22 +6,23 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from digitlab.support.errors import exit_on_error
-from digitlab.support.files import staged
-from digitlab.support.privacy import refuse_stray_data
-from digitlab.support.process import tune_threads
+from digitlab.errors import exit_on_error
+from digitlab.process import tune_threads
+from digitlab.project.privacy import refuse_stray_data
+from digitlab.storage.drafts import staged
 
 tune_threads()
 # A stage makes little garbage, and searching the libraries' many objects for it is slow.
 gc.set_threshold(200_000)
 atexit.register(gc.freeze)
 
-BETWEEN = Path(".pipeline")  # what one stage hands to the next; DVC clears it at will
+# This folder holds what one stage hands to the next. DVC clears it at will.
+BETWEEN = Path(".pipeline")
 
 
 @contextmanager
 def stage() -> Iterator[Path]:
-    """Around a stage's work. It lends a folder for the outputs that belong in `BETWEEN`."""
+    """Wrap a stage's work, and lend it a folder for the outputs that belong in `BETWEEN`."""
     with exit_on_error(), staged(BETWEEN) as between:
         # Applying an old experiment brings back the project's old .gitignore, but not this one.
         (BETWEEN / ".gitignore").write_text("*\n")

@@ -7,17 +7,17 @@ import numpy as np
 from digitlab.evaluation.results import Results
 from digitlab.evaluation.suspects import find_suspects
 from digitlab.model.file import MODEL, Model
+from digitlab.project.privacy import warn_of_partly_ignored_folders
+from digitlab.records.dataset import Dataset
+from digitlab.records.history import History
+from digitlab.records.splits import Splits
 from digitlab.report.charts import draw_charts
-from digitlab.report.curves import tables
 from digitlab.report.document import write_report
 from digitlab.report.gallery import draw_gallery
+from digitlab.report.tables import tables
 from digitlab.settings.params import PARAMS, Params
-from digitlab.support.dataset import Dataset
-from digitlab.support.files import staged
-from digitlab.support.history import History
-from digitlab.support.privacy import warn_of_partly_ignored_folders
-from digitlab.support.splits import Splits
-from digitlab.support.spreadsheet import write_csv
+from digitlab.storage.drafts import staged
+from digitlab.storage.spreadsheet import write_csv
 from stages import BETWEEN, stage
 
 with stage(), staged(Path("data")) as data, staged(Path("plots")) as plots:

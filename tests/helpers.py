@@ -15,15 +15,15 @@ from tempfile import TemporaryFile
 import numpy as np
 from PIL import Image
 
-from digitlab.model.network import shape_of
-from digitlab.project.template import project_files
+from digitlab.model.scoring import shape_of
+from digitlab.records.history import History
+from digitlab.scaffolding.template import project_files
 from digitlab.settings.params import Preprocess, Train
 from digitlab.settings.recipes import ARTICLE, DEFAULTS, read_params, write_params
-from digitlab.sources.finding import settle
+from digitlab.sources.detection import find_reading
 from digitlab.sources.idx import TYPES
 from digitlab.sources.snapshot import write_snapshot
 from digitlab.sources.source import open_source
-from digitlab.support.history import History
 from digitlab.training.building import new_network
 
 ROOT = Path(__file__).parent.parent
@@ -103,7 +103,7 @@ def digests(*folders):
 def snapshot_of(path, folder):
     """The first step, as `digitlab add` and the download stage take it."""
     with open_source(path) as source:
-        write_snapshot(settle(source), folder / "source.zip")
+        write_snapshot(find_reading(source), folder / "source.zip")
     return folder / "source.zip"
 
 

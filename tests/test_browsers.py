@@ -17,12 +17,12 @@ from digitlab.evaluation.results import Results
 from digitlab.evaluation.suspects import find_suspects
 from digitlab.network.activations import ACTIVATIONS
 from digitlab.network.layers import KINDS
+from digitlab.preprocessing.preprocess import preprocess
 from digitlab.report.charts import draw_charts
 from digitlab.report.document import write_report
 from digitlab.settings.recipes import DEFAULTS, RECIPES
 from digitlab.sources.decode import decode
-from digitlab.splits.preprocess import preprocess
-from digitlab.training.recording import train
+from digitlab.training.train import train
 from tests.helpers import preprocess_params, train_params
 
 # The strokes of each digit, as points on a grid that is 10 wide and 10 high.
@@ -49,7 +49,9 @@ class Tab:
     def js(self, expression):
         """This sees the page's own variables in both browsers, as `execute_script` does not."""
         target = {"context": self.window}
-        result = self.driver.script.evaluate(f"JSON.stringify({expression})", target, False)
+        result = self.driver.script.evaluate(
+            f"JSON.stringify({expression})", target, await_promise=False
+        )
         assert result["type"] == "success", result
         return json.loads(result["result"].get("value", "null"))
 
@@ -119,7 +121,7 @@ def browser_tab(request, tmp_path_factory):
         options = webdriver.FirefoxOptions()
         options.set_preference("browser.download.folderList", 2)
         options.set_preference("browser.download.dir", str(downloads))
-        options.set_preference("browser.download.alwaysOpenPanel", False)
+        options.set_preference("browser.download.alwaysOpenPanel", value=False)
         start, service = webdriver.Firefox, webdriver.FirefoxService(controller)
     else:
         options = webdriver.ChromeOptions()
@@ -285,8 +287,8 @@ def test_the_keyboard_decides_only_what_is_seen_and_meant(tab, good):
 
 
 def test_reload_back_and_links_keep_the_place(tab, good):
-    tab.open(good[0], "#twins")
-    assert 0 <= tab.top("twins") < 800
+    tab.open(good[0], "#collisions")
+    assert 0 <= tab.top("collisions") < 800
     tab.open(good[0], "#page=1")
     assert 0 <= tab.top("review") < 200
     tab.open(good[0], "#image=length")
@@ -306,7 +308,7 @@ def test_reload_back_and_links_keep_the_place(tab, good):
         tab.find("#gallery-images .card button").click()
         tab.find("#close").click()
         tab.wait("!view.image")
-    tab.find("nav a[href='#twins']").click()
+    tab.find("nav a[href='#collisions']").click()
     tab.driver.back()
     tab.wait("!view.section && scrollY < 500")
     assert tab.js("view.cell") == "4-9"

@@ -8,11 +8,11 @@ import onnxruntime
 import pytest
 from PIL import Image, ImageDraw
 
+from digitlab.preprocessing.preprocess import preprocess
+from digitlab.records.splits import SPLITS
 from digitlab.settings.recipes import FAST
 from digitlab.sources.decode import decode
 from digitlab.sources.question import Question
-from digitlab.splits.preprocess import preprocess
-from digitlab.support.splits import SPLITS
 from tests.helpers import preprocess_params, write_pictures
 
 # All three are equally bright in grey.

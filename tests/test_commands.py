@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from digitlab.settings.recipes import DEFAULTS, FAST, read_params
-from digitlab.support.files import staged
+from digitlab.storage.drafts import staged
 from tests.helpers import ROOT, Project, digests
 
 

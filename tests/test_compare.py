@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from PIL import Image
 from scipy.stats import binomtest
 
+from digitlab.errors import DigitlabError
 from digitlab.experiments.comparison import Comparison, compare, mcnemar
 from digitlab.settings.recipes import SAMPLE
-from digitlab.support.errors import DigitlabError
 from tests.helpers import Project, idx_bytes, write_pictures
 
 

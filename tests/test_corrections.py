@@ -7,18 +7,19 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from digitlab.evaluation.results import Results, headline
+from digitlab.errors import DigitlabError
+from digitlab.evaluation.headline import headline
+from digitlab.evaluation.results import Results
 from digitlab.evaluation.suspects import find_suspects
 from digitlab.model.file import Model, shipped_model
+from digitlab.model.scoring import choose_engine
+from digitlab.preprocessing.corrections import read_corrections
+from digitlab.preprocessing.preprocess import preprocess
+from digitlab.records.dataset import spell
 from digitlab.settings.recipes import ADAPT
 from digitlab.sources.decode import decode
-from digitlab.splits.corrections import read_sheet
-from digitlab.splits.preprocess import preprocess
-from digitlab.support.dataset import spell
-from digitlab.support.errors import DigitlabError
-from digitlab.training.engines import choose_engine
-from digitlab.training.recording import train
 from digitlab.training.starting import starting_weights
+from digitlab.training.train import train
 from tests.helpers import ROOT, preprocess_params, train_params
 
 CLEAN = (
@@ -41,7 +42,7 @@ SAVED = {
 def corrected(sample, tmp_path):
     def corrected(text, dataset=sample):
         (tmp_path / "c.csv").write_bytes(text.format(*spell(sample.ids[ROWS])).encode())
-        return preprocess(dataset, preprocess_params(), read_sheet(tmp_path / "c.csv"))
+        return preprocess(dataset, preprocess_params(), read_corrections(tmp_path / "c.csv"))
 
     return corrected
 
@@ -129,7 +130,9 @@ def test_with_no_epochs_the_pipeline_scores_the_shipped_model(project, sample):
     assert project.scores["validation"]["correct_of"][1] < 40
     shipped = Model.load(shipped_model()).network
     tests = sample.images[sample.for_test], sample.labels[sample.for_test]
-    assert project.scores["test"]["accuracy"] == shipped.accuracy(*tests, choose_engine(True))
+    assert project.scores["test"]["accuracy"] == shipped.accuracy(
+        *tests, choose_engine(compiled=True)
+    )
     assert "The model was not trained" in (project.root / "plots/report.html").read_text("utf-8")
 
     shutil.copy(ROOT / "tests/data/model-format-1.npz", project.root / "models/mnist.npz")
@@ -201,8 +204,10 @@ def test_adapt_finds_pictures_in_the_wrong_folders(test_data, tmp_path, adapted)
 
 def test_digits_cut_from_cheques_are_handwriting_that_the_shipped_model_can_read(test_data):
     data = decode(test_data / "real/cheque-digits")
-    assert data.form["handwriting"]
+    assert data.image_format["handwriting"]
     assert (
-        Model.load(shipped_model()).network.accuracy(data.images, data.labels, choose_engine(True))
+        Model.load(shipped_model()).network.accuracy(
+            data.images, data.labels, choose_engine(compiled=True)
+        )
         > 0.8
     )

@@ -10,12 +10,12 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from digitlab.errors import DigitlabError
+from digitlab.preprocessing.preprocess import preprocess
+from digitlab.preprocessing.splitting import parts_with_test
+from digitlab.records.dataset import TEST
 from digitlab.settings.recipes import FAST
 from digitlab.sources.decode import decode
-from digitlab.splits.choosing import parts_with_test
-from digitlab.splits.preprocess import preprocess
-from digitlab.support.dataset import TEST
-from digitlab.support.errors import DigitlabError
 from tests.helpers import FASHION, idx_bytes, preprocess_params, write_pictures
 
 PIXELS = [f"pixel{n}" for n in range(784)]
@@ -53,7 +53,7 @@ def assert_same(dataset, parts, sample):
     assert np.array_equal(dataset.ids[:60], sample.ids[:60])
     assert dataset.indices.tolist() == [*range(60), *range(30)]
     assert dataset.for_test.tolist() == [False] * 60 + [True] * 30
-    assert dataset.form["handwriting"]
+    assert dataset.image_format["handwriting"]
 
 
 IDX_FORMS = {
@@ -255,13 +255,13 @@ def test_real_qmnist_labels(tmp_path, test_data):
 @pytest.mark.skipif(not FASHION.exists(), reason="needs Debian's dataset-fashion-mnist")
 def test_clothes_are_not_taken_for_handwriting(tmp_path):
     dataset = decode(FASHION)
-    assert not dataset.form["handwriting"]
+    assert not dataset.image_format["handwriting"]
     for number in range(80):
         path = tmp_path / f"{dataset.labels[number]}/{number}.png"
         path.parent.mkdir(exist_ok=True)
         Image.fromarray(dataset.images[number]).save(path)
     pictures = decode(tmp_path)
-    assert not pictures.form["handwriting"]
+    assert not pictures.image_format["handwriting"]
     assert np.array_equal(pictures.images[0], dataset.images[int(Path(pictures.files[0]).stem)])
 
 
@@ -272,7 +272,7 @@ def test_a_new_picture_leaves_the_others_in_their_splits(tmp_path, sample):
     write(tmp_path / "pupils.csv", "name,age,class,hand,pen,day\nJürgen,9,b,l,x,1".encode("cp1252"))
     before = decode(tmp_path)
     assert before.classes == ["9", "10", "one", "ноль"]
-    assert before.form["handwriting"]
+    assert before.image_format["handwriting"]
     assert np.bincount(before.labels[parts_with_test(before) == TEST]).tolist() == [2, 2, 4, 6]
 
     write_pictures(tmp_path / "7b", sample, {"ноль": 1}, start=30)

@@ -12,9 +12,9 @@ from zipfile import ZipFile
 
 import pytest
 
+from digitlab.errors import DigitlabError
 from digitlab.settings.recipes import SAMPLE
 from digitlab.sources.layout import Manifest
-from digitlab.support.errors import DigitlabError
 from tests.helpers import ROOT, snapshot_of
 
 FILES = {path.name: path.read_bytes() for path in (ROOT / SAMPLE).glob("*.gz")}

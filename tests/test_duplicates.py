@@ -7,10 +7,10 @@ import pytest
 from PIL import Image
 
 from digitlab.evaluation.results import Results
+from digitlab.preprocessing.preprocess import preprocess
 from digitlab.settings.recipes import FAST
 from digitlab.sources.decode import decode
-from digitlab.splits.preprocess import preprocess
-from digitlab.training.recording import train
+from digitlab.training.train import train
 from tests.helpers import FASHION, preprocess_params, train_params
 
 COUNT = 700

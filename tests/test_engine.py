@@ -13,13 +13,12 @@ import pytest
 
 from digitlab.compiled.agreement import needing_whole_arrays
 from digitlab.compiled.cache import cache_folder
+from digitlab.compiled.edits import PRIMITIVES, digest, edited_primitives
 from digitlab.compiled.frames import Sizes
 from digitlab.compiled.products import count_tasks
-from digitlab.compiled.sources import PRIMITIVES, digest, edited_primitives
 from digitlab.model.file import Model
 from digitlab.network.activations import ACTIVATIONS
 from digitlab.network.optimizers import OPTIMIZERS
-from digitlab.support.cores import usable_cores
 from tests.helpers import ROOT
 
 LEAKY = """def leaky(z):
@@ -48,30 +47,13 @@ def test_the_number_of_threads_leaves_the_bytes_alone(project):
     project.set("train", convolutions="16c5s2-p2-24c3", epochs=1, min_steps=0, dropout=0.1)
     project.run("stages.preprocess")
     # However busy the machine is, the stage is to use all the threads that it is given.
-    project.edit("digitlab/support/cores.py", "yield cores", "yield 8")
+    project.edit("digitlab/compiled/cores.py", "return self.free", "return 8")
     assert len({train(project, NUMBA_NUM_THREADS=threads) for threads in "128"}) == 1
 
 
 def test_a_convolutional_network_has_tasks_for_eight_cores():
     layers = (28, 28, 1, 16, 5, 2), (14, 14, 16, 32, 3, 2), (1, 1, 1568, 128, 1, 1)
     assert min(count_tasks(Sizes(128, *layer)) for layer in layers) >= 8
-
-
-@pytest.mark.parametrize(
-    ("files", "cores"),
-    [
-        ({"cpu.max": "50000 100000"}, 1),
-        ({"cpu.max": "max 100000"}, None),
-        ({"cpu/cpu.cfs_quota_us": "100000", "cpu/cpu.cfs_period_us": "100000"}, 1),
-        ({"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, None),
-    ],
-)
-def test_a_containers_quota_limits_the_threads(tmp_path, files, cores):
-    unlimited = usable_cores(tmp_path)
-    (tmp_path / "cpu").mkdir()
-    for name, text in files.items():
-        (tmp_path / name).write_text(text + "\n")
-    assert usable_cores(tmp_path) == (cores or unlimited)
 
 
 @pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="Haswell is an x86 CPU")
@@ -120,7 +102,9 @@ def test_an_edit_that_numba_refuses_is_pointed_out_and_runs_as_plain_python(proj
 
 def test_the_primitives_are_those_that_the_tuned_bodies_were_written_for():
     """After changing both alike, copy the digests that this prints to compiled/sources.py."""
-    assert not edited_primitives(), {n: digest(getattr(m, n), False) for m, n in PRIMITIVES}
+    assert not edited_primitives(), {
+        n: digest(getattr(m, n), with_tables=False) for m, n in PRIMITIVES
+    }
     marked = {
         name
         for path in ROOT.glob("digitlab/network/*.py")
@@ -148,7 +132,7 @@ def functions_in(path):
 
 def add_print(path, name):
     """Make a function say that it ran."""
-    lines, function = path.read_text().splitlines(True), functions_in(path)[name]
+    lines, function = path.read_text().splitlines(keepends=True), functions_in(path)[name]
     first = function.body[1 if ast.get_docstring(function) else 0]
     lines.insert(first.lineno - 1, f"    print('ran {name}')\n")
     path.write_text("".join(lines))
@@ -211,7 +195,7 @@ def test_an_edit_to_any_function_of_the_network_takes_effect(tmp_path):
 
 @pytest.mark.slow
 def test_update_may_look_at_a_layers_kind_and_use_a_constant_from_elsewhere(project):
-    (project.root / "digitlab/support/limits.py").write_text("LIMIT = 0.5\n")
+    (project.root / "digitlab/settings/limits.py").write_text("LIMIT = 0.5\n")
     path, line = (
         "digitlab/network/backprop.py",
         "        optimize(layer.weights, gradient, mean, square, step)\n",
@@ -219,10 +203,10 @@ def test_update_may_look_at_a_layers_kind_and_use_a_constant_from_elsewhere(proj
     clip = "    if layer.kind == 'dense':\n"
     clip += "        np.clip(layer.weights, -limits.LIMIT, limits.LIMIT, layer.weights)\n"
     project.edit(path, line, line + clip)
-    project.edit(path, "PIXELS = ", "from digitlab.support import limits\nPIXELS = ")
+    project.edit(path, "PIXELS = ", "from digitlab.settings import limits\nPIXELS = ")
     project.set("train", epochs=1)
     for limit in "0.5", "0.25":
-        project.edit("digitlab/support/limits.py", "0.5", limit)
+        project.edit("digitlab/settings/limits.py", "0.5", limit)
         assert "plain Python" not in project.run("stages.train").stderr
         assert np.load(project.root / "data/model.npz")["weights_0"].max() == float(limit)
 

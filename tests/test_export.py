@@ -7,26 +7,26 @@ from hypothesis import given
 from hypothesis import strategies as st
 from onnxruntime import InferenceSession
 
+from digitlab.errors import DigitlabError
 from digitlab.model.export import to_onnx
 from digitlab.model.file import Model, shipped_model
+from digitlab.model.scoring import choose_engine
 from digitlab.network.layers import KINDS, Kind, Layer
 from digitlab.predict import predict
+from digitlab.preprocessing.downsampling import downsample
+from digitlab.preprocessing.preprocess import preprocess
+from digitlab.records.image_format import MNIST_FORMAT
 from digitlab.settings.recipes import RECIPES
-from digitlab.splits.preprocess import preprocess
-from digitlab.splits.shrinking import shrink
-from digitlab.support.errors import DigitlabError
-from digitlab.support.form import MNIST_FORM
-from digitlab.training.engines import choose_engine
 from digitlab.training.finishing import finished_model
-from digitlab.training.recording import train
 from digitlab.training.starting import starting_weights
+from digitlab.training.train import train
 from tests.helpers import ROOT, Project, preprocess_params, random_problem, train_params
 
 
 def require_same_scores(session, model, images):
-    inputs = shrink(images, model.network.shape[:2], model.threshold)
+    inputs = downsample(images, model.network.shape[:2], model.threshold)
     [theirs] = session.run(["scores"], {"images": images})
-    for engine in choose_engine(False), choose_engine(True):
+    for engine in choose_engine(compiled=False), choose_engine(compiled=True):
         assert np.abs(model.network.scores(inputs, engine) - theirs).max() < 1e-5
     assert json.loads(session.get_modelmeta().custom_metadata_map["classes"]) == model.classes
 
@@ -66,7 +66,7 @@ def test_every_recipe(sample, recipe):
 def test_odd_shapes_and_the_clipped_sigmoid(sample, activation):
     *_, network = random_problem((11, 11), 1, 10, convolutions="3c4s2-5c1", activation=activation)
     network.arrays[-1][-1, :2] = -15, 15
-    model = Model(network, sample.classes, sample.form, None, 0, 0)
+    model = Model(network, sample.classes, sample.image_format, None, 0, 0)
     require_same_scores(
         InferenceSession(to_onnx(model).SerializeToString()), model, sample.images[:50]
     )
@@ -82,7 +82,7 @@ def test_any_image_with_pooling_and_batch_norm(shape, words, margin, batch_norm)
     settings = {"convolutions": "-".join(words), "batch_norm": batch_norm, "dropout": 0.2}
     *_, network = random_problem(shape, 1, **settings, activation="tanh", loss="cross_entropy")
     height, width = shape[0] + margin, shape[1] + 2 * margin
-    model = Model(network, [*"abcd"], MNIST_FORM | {"height": height, "width": width}, None, 0, 0)
+    model = Model(network, [*"abcd"], MNIST_FORMAT | {"height": height, "width": width}, None, 0, 0)
     images = np.random.default_rng(0).integers(0, 256, (9, height, width, shape[2]), np.uint8)
     session = InferenceSession(to_onnx(model).SerializeToString())
     require_same_scores(session, model, images if shape[2] == 3 else images[..., 0])
@@ -90,7 +90,7 @@ def test_any_image_with_pooling_and_batch_norm(shape, words, margin, batch_norm)
 
 def test_what_the_graph_cannot_do_is_refused(monkeypatch):
     *_, network = random_problem((28, 28), 1, convolutions="4c3-p2")
-    model = Model(network, [*"abcd"], MNIST_FORM, None, 0, 0)
+    model = Model(network, [*"abcd"], MNIST_FORMAT, None, 0, 0)
     pooling = KINDS["max_pool"]
     doubled = Kind(lambda layer, x, *rest: pooling.forward(layer, 2 * x, *rest), pooling.backward)
     monkeypatch.setitem(KINDS, "max_pool", doubled)

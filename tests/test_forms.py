@@ -20,14 +20,14 @@ from hypothesis import strategies as st
 from PIL import Image
 from pyarrow import parquet
 
+from digitlab.errors import DigitlabError
 from digitlab.pictures.fitting import single_image
+from digitlab.preprocessing.preprocess import preprocess
 from digitlab.settings.recipes import FAST
 from digitlab.sources.decode import decode
 from digitlab.sources.layout import Manifest
 from digitlab.sources.question import Question
-from digitlab.splits.preprocess import preprocess
-from digitlab.support.errors import DigitlabError
-from digitlab.training.recording import train
+from digitlab.training.train import train
 from tests.helpers import ROOT, idx_bytes, preprocess_params, snapshot_of, train_params
 
 # For each form of make_forms.py: how many of its images are read, and the sizes of any given parts.
@@ -72,7 +72,7 @@ def decoded(source, folder):
     return direct
 
 
-def small(image, side, square=False):
+def small(image, side, *, square=False):
     """Cropped to the ink, or to a square around it, and resized."""
     left, top, right, bottom = box = Image.fromarray(image).getbbox()
     if square:
@@ -126,9 +126,11 @@ def test_each_refusal_names_its_cause_and_its_advice_works(forms, tmp_path, form
 def test_a_dark_table_gives_the_plain_ones_images_and_form(forms):
     dark, plain = decode(forms / "dark-on-light"), decode(forms / "label-last-28")
     assert np.array_equal(dark.images, plain.images)
-    assert dark.form["levels"] == plain.form["levels"] | {"dark": True}
+    assert dark.image_format["levels"] == plain.image_format["levels"] | {"dark": True}
     scan = np.float32(255 - plain.images[0].repeat(3, axis=0).repeat(3, axis=1))
-    assert np.array_equal(single_image(scan, dark.form), single_image(scan, plain.form))
+    assert np.array_equal(
+        single_image(scan, dark.image_format), single_image(scan, plain.image_format)
+    )
 
 
 class Bomb:

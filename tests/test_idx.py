@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
+from digitlab.errors import DigitlabError
 from digitlab.sources.files import on_disk
 from digitlab.sources.idx import read_idx
-from digitlab.support.errors import DigitlabError
 from tests.helpers import idx_bytes
 
 SHAPES = array_shapes(min_dims=0, max_dims=4, min_side=0)

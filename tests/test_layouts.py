@@ -16,14 +16,14 @@ import pytest
 from PIL import Image
 from pyarrow import parquet
 
+from digitlab.errors import DigitlabError
+from digitlab.records.splits import SPLITS
 from digitlab.settings.recipes import SAMPLE
 from digitlab.sources.decode import decode
-from digitlab.sources.finding import settle
+from digitlab.sources.detection import find_reading
 from digitlab.sources.layout import yaml_lines
 from digitlab.sources.question import Question
 from digitlab.sources.source import open_source
-from digitlab.support.errors import DigitlabError
-from digitlab.support.splits import SPLITS
 from tests.helpers import ROOT, snapshot_of, write_pictures
 
 CLASS_NAMES = [
@@ -93,7 +93,7 @@ def write_random_layout(folder, sample, seed):
 def what_is_read(folder, lines=()):
     (folder / "source.yaml").write_text("\n".join(lines), "utf-8")
     with open_source(folder) as source:
-        reading = settle(source)
+        reading = find_reading(source)
     rows = np.flatnonzero(reading.is_used)
     return {reading.pictures[n].path: (reading.labels[n], SPLITS[reading.parts[n]]) for n in rows}
 

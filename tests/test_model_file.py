@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from digitlab.errors import DigitlabError
 from digitlab.model.file import Model
 from digitlab.network.activations import ACTIVATIONS
-from digitlab.support.errors import DigitlabError
-from digitlab.support.form import MNIST_FORM
+from digitlab.records.image_format import MNIST_FORMAT
 from tests.helpers import ROOT, random_problem
 
 
@@ -17,7 +17,7 @@ from tests.helpers import ROOT, random_problem
 def saved(tmp_path):
     settings = {"convolutions": "4c3s2-p2", "batch_norm": True, "dropout": 0.2, "hidden": 5}
     inputs, *_, network = random_problem((9, 14, 3), 6, **settings)
-    Model(network, [*"abcd"], MNIST_FORM, None, 0.5, 10).save(tmp_path / "model.npz")
+    Model(network, [*"abcd"], MNIST_FORMAT, None, 0.5, 10).save(tmp_path / "model.npz")
     return tmp_path / "model.npz", network, inputs
 
 

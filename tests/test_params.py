@@ -3,9 +3,9 @@ import shutil
 import pytest
 
 from benchmarks.accuracy import rungs
+from digitlab.errors import DigitlabError
 from digitlab.settings.params import Params
 from digitlab.settings.recipes import DEFAULTS, RECIPES, read_params, write_params
-from digitlab.support.errors import DigitlabError
 from tests.helpers import ROOT
 
 
@@ -19,7 +19,7 @@ def path(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("epochs: 30", "epoch: 30", "train.epochs is missing.*train.epoch is not.*mean epochs"),
+        ("epochs: 30", "epoch: 30", "train.epoch is not.*mean epochs"),
         ("epochs: 30", "epochs: 0", "train.epochs: 0 .* needs train.start_from"),
         ("epochs: 30", "epochs: true", "train.epochs must be"),
         ("rate: 0.1", "rate: .nan", "train.learning_rate must be"),

@@ -12,11 +12,11 @@ from scipy.ndimage import label
 
 from benchmarks.pages import number
 from benchmarks.pictures import KINDS, save
+from digitlab.errors import DigitlabError
 from digitlab.pictures.fitting import as_it_stands, single_image
 from digitlab.pictures.opening import open_pages, open_picture
+from digitlab.records.image_format import MNIST_FORMAT
 from digitlab.sources.decode import decode
-from digitlab.support.errors import DigitlabError
-from digitlab.support.form import MNIST_FORM
 from tests.helpers import write_pictures
 
 RAMP = np.add.outer(np.arange(60) * 2, np.arange(40) * 3).astype(np.uint8)  # no two sides alike
@@ -72,14 +72,14 @@ def test_each_kind_of_picture_becomes_an_image_of_its_digit(shipped, sample, tmp
         open_picture(path.read_bytes(), 800).grey
         for path in save(kind, sample.images[digits], tmp_path)
     )
-    images = np.array([single_image(grey, MNIST_FORM) for grey in pictures])
+    images = np.array([single_image(grey, MNIST_FORMAT) for grey in pictures])
     assert np.sum(shipped.network.scores(images).argmax(axis=1) == range(10)) >= 9
 
 
 def test_other_things_than_handwriting_are_only_resized():
     grey = np.random.default_rng(0).integers(0, 256, (28, 28)).astype(np.float32)
     large = grey.repeat(3, axis=0).repeat(2, axis=1)
-    assert np.array_equal(as_it_stands(large, MNIST_FORM | {"handwriting": False}), grey)
+    assert np.array_equal(as_it_stands(large, MNIST_FORMAT | {"handwriting": False}), grey)
 
 
 def test_a_file_and_its_pil_image_give_the_same_pixels():
@@ -103,7 +103,7 @@ def test_a_character_keeps_all_its_parts(strokes, parts):
     for stroke in strokes:
         ImageDraw.Draw(picture).line(stroke, 20, 4)
         ImageDraw.Draw(picture).circle(stroke[:2], 2, 20)
-    assert label(single_image(np.asarray(picture, np.float32), MNIST_FORM) > 80)[1] == parts
+    assert label(single_image(np.asarray(picture, np.float32), MNIST_FORMAT) > 80)[1] == parts
 
 
 def test_real_signs_keep_their_dots(test_data):

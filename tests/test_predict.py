@@ -14,12 +14,12 @@ from PIL import Image, ImageDraw, ImageFont
 
 from benchmarks.pages import numbers, page
 from benchmarks.pictures import BLUE
+from digitlab.errors import DigitlabError
 from digitlab.model.file import Model, shipped_model
+from digitlab.model.scoring import choose_engine
 from digitlab.predict import PictureError, load_model, predict
 from digitlab.settings.recipes import BEST
 from digitlab.sources.decode import decode
-from digitlab.support.errors import DigitlabError
-from digitlab.training.engines import choose_engine
 from tests.helpers import ROOT, Project, write_pictures
 
 
@@ -229,7 +229,7 @@ def test_the_shipped_model_is_bests_and_as_good_as_it_says(shipped, test_data):
     data, network = decode(test_data / "mnist"), shipped.network
     assert network.architecture.convolutions == BEST["train"]["convolutions"]
     tests = data.images[data.for_test], data.labels[data.for_test]
-    assert network.accuracy(*tests, choose_engine(True)) == shipped.test_accuracy > 0.996
+    assert network.accuracy(*tests, choose_engine(compiled=True)) == shipped.test_accuracy > 0.996
 
 
 @pytest.mark.slow
@@ -251,7 +251,9 @@ def test_the_shipped_model_is_what_its_pipeline_last_made():
 def test_a_tables_rows_are_read_on_the_scale_of_the_models_source(shipped, sample, tmp_path):
     images, here = sample.images[:200], Project(tmp_path)
     levels = {"low": -1, "high": 1, "dark": True, "transposed": True}
-    replace(shipped, form=shipped.form | {"levels": levels}).save(tmp_path / "odd.npz")
+    replace(shipped, image_format=shipped.image_format | {"levels": levels}).save(
+        tmp_path / "odd.npz"
+    )
     np.savetxt(tmp_path / "plain.csv", images.reshape(200, -1), "%d", ",")
     np.savetxt(tmp_path / "odd.txt", 1 - images.swapaxes(1, 2).reshape(200, -1) / 127.5, "%.4f")
     np.savetxt(tmp_path / "dark.csv", 255 - images.reshape(200, -1), "%d", ",")

@@ -5,11 +5,11 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from PIL import Image
 
+from digitlab.errors import DigitlabError
+from digitlab.preprocessing.downsampling import downsample
+from digitlab.preprocessing.preprocess import preprocess
 from digitlab.settings.recipes import FAST
 from digitlab.sources.decode import decode
-from digitlab.splits.preprocess import preprocess
-from digitlab.splits.shrinking import shrink
-from digitlab.support.errors import DigitlabError
 from tests.helpers import preprocess_params, write_pictures
 
 
@@ -18,8 +18,8 @@ def test_shrinking_averages_over_areas(image, data):
     size, (height, width) = data.draw(st.integers(1, 30)), image.shape
     fine = image.repeat(size, axis=0).repeat(size, axis=1)
     means = fine.reshape(size, height, size, width).mean(axis=(1, 3))
-    assert np.abs(shrink(image[None], size, None)[0] - means).max() <= 0.5
-    assert np.array_equal(shrink(image[None], size, 32)[0], 255 * (means >= 32))
+    assert np.abs(downsample(image[None], size, None)[0] - means).max() <= 0.5
+    assert np.array_equal(downsample(image[None], size, 32)[0], 255 * (means >= 32))
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,7 @@ from digitlab.pictures.fitting import single_image
 from digitlab.pictures.opening import open_picture
 from digitlab.predict import PictureError, Reader, predict
 from digitlab.reading.ocr import BLANK, SYMBOLS, Token, text_probability
-from digitlab.support.form import MNIST_FORM
+from digitlab.records.image_format import MNIST_FORMAT
 
 
 @pytest.fixture(scope="module")
@@ -176,7 +176,7 @@ def test_a_narrow_crop_in_white_padding_is_no_stroke(read, digits):
 def test_real_cells_as_a_source_lose_their_boxes(shipped, test_data):
     paths, texts = zip(*real(test_data, "cells"), strict=True)
     images = np.array(
-        [single_image(open_picture(path.read_bytes(), 800).grey, MNIST_FORM) for path in paths]
+        [single_image(open_picture(path.read_bytes(), 800).grey, MNIST_FORMAT) for path in paths]
     )
     assert np.mean(shipped.network.scores(images).argmax(axis=1).astype(str) == texts) > 0.95
 
@@ -194,7 +194,7 @@ def test_real_pages(read, test_data):
 def test_the_edge_of_a_turned_sheet_hides_no_digit(read, test_data, degrees):
     pictures, texts = zip(*real(test_data, "pages"), strict=True)
     sheets = (ImageOps.exif_transpose(Image.open(path)).convert("L") for path in pictures)
-    turned = [sheet.rotate(degrees, Image.BICUBIC, True, fillcolor=205) for sheet in sheets]
+    turned = [sheet.rotate(degrees, Image.BICUBIC, expand=True, fillcolor=205) for sheet in sheets]
     assert errors(read, zip(turned, texts, strict=True))[1].sum() <= 1
 
 
@@ -280,7 +280,7 @@ def test_any_small_picture_gives_an_answer_and_an_image(read):
         grey = 255 * (generator.random(generator.integers(1, 40, 2)) < generator.random() ** 2)
         grey[: generator.integers(0, 8)] = generator.integers(256)
         pictures.append(Image.fromarray(grey.astype(np.uint8)))
-        assert single_image(grey.astype(np.float32), MNIST_FORM).max() in (0, 255)
+        assert single_image(grey.astype(np.float32), MNIST_FORMAT).max() in (0, 255)
     assert np.mean([answer.sure for answer in read(pictures)]) <= 0.05
 
 
@@ -296,7 +296,7 @@ def test_another_scripts_character_is_neither_split_nor_doubted(shipped):
     ImageDraw.Draw(picture).line((70, 25, 75, 95), 0, 6)
     assert predict(picture, Reader(shipped)).predicted == "11"
     [character] = predict(picture, reader).characters
-    assert np.array_equal(character.image, single_image(np.asarray(picture, "f4"), MNIST_FORM))
+    assert np.array_equal(character.image, single_image(np.asarray(picture, "f4"), MNIST_FORMAT))
 
 
 @pytest.mark.parametrize("power", [0.3, 3])

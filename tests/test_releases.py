@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from digitlab.project.wheel import wheel_name
+from digitlab.scaffolding.wheel import wheel_name
 from digitlab.settings.recipes import read_params
 from tests.helpers import DIGITLAB, ROOT, Project, digests, write_pictures
 

@@ -14,14 +14,14 @@ from digitlab.evaluation.saliency import saliency
 from digitlab.evaluation.suspects import Suspects, find_suspects
 from digitlab.model.file import Model, shipped_model
 from digitlab.network.backprop import forward
+from digitlab.preprocessing.preprocess import preprocess
+from digitlab.records.dataset import spell
 from digitlab.report.charts import draw_charts
-from digitlab.report.curves import running_mean
 from digitlab.report.document import write_report
 from digitlab.report.gallery import draw_gallery
+from digitlab.report.tables import running_mean
 from digitlab.settings.recipes import DEFAULTS, FAST, SAMPLE
-from digitlab.splits.preprocess import preprocess
-from digitlab.support.dataset import spell
-from digitlab.training.recording import train
+from digitlab.training.train import train
 from tests.helpers import idx_bytes, made_up_history, preprocess_params, train_params
 
 NAMES = [
@@ -128,7 +128,9 @@ def test_the_keyboard_a_phone_and_the_dark(finished, open_report):
     assert np.asarray(Image.open(io.BytesIO(page.screenshot())).convert("L")).mean() < 100
 
 
-def test_mistakes_can_be_filtered_and_copied_and_a_card_leads_to_its_twin(finished, open_report):
+def test_mistakes_can_be_filtered_and_copied_and_a_card_leads_to_its_collision(
+    finished, open_report
+):
     page, rows = open_report(finished.root), finished.rows("data/predictions.csv")
     assert (
         page.inner_text("#copy") == f"Copy {sum(r['label'] != r['predicted'] for r in rows)} rows"
@@ -141,7 +143,7 @@ def test_mistakes_can_be_filtered_and_copied_and_a_card_leads_to_its_twin(finish
     }
     assert {line.split("\t")[2] for line in copied} == wanted
 
-    page.locator("#twin-images .twin").first.click()
+    page.locator("#collision-images .collision").first.click()
     first, second = page.locator("#detail .card .input").all()
     assert first.evaluate("c => c.toDataURL()") == second.evaluate("c => c.toDataURL()")
     assert page.locator("#detail canvas.saliency").count() == 1
@@ -223,7 +225,13 @@ def crowded_report(sample, folder, flagged, copies):
     results = Results(splits, generator.random((count, 10), np.float32))
     order = np.arange(count)
     suspects = Suspects(
-        (splits.labels + 1) % 10, -1.0 * order, order < flagged, order, results.scores, True
+        (splits.labels + 1) % 10,
+        -1.0 * order,
+        order < flagged,
+        order,
+        results.scores,
+        (),
+        can_tell=True,
     )
     history = made_up_history(network, 10)
     (folder / "plots").mkdir()
@@ -253,7 +261,9 @@ def test_saliency_is_each_pixels_share_of_the_lead(sample):
     [pixels] = saliency(network, image).reshape(1, -1)
 
     def lead(x):
-        *_, second, first = np.sort(forward(layers, x.reshape(1, 28, 28, 1), False, None)[0][0])
+        *_, second, first = np.sort(
+            forward(layers, x.reshape(1, 28, 28, 1), training=False, generator=None)[0][0]
+        )
         return first - second
 
     x, pixel = image.reshape(1, -1) / 255, np.abs(pixels).argmax()

@@ -10,14 +10,14 @@ import pytest
 
 from digitlab.evaluation.results import Results
 from digitlab.evaluation.suspects import Suspects
-from digitlab.report.captions import captions
+from digitlab.preprocessing.corrections import read_corrections
+from digitlab.preprocessing.preprocess import preprocess
+from digitlab.records.dataset import spell
+from digitlab.report.charts import CHARTS
 from digitlab.report.document import write_report
 from digitlab.settings.recipes import DEFAULTS, FAST
 from digitlab.sources.decode import decode
-from digitlab.splits.corrections import read_sheet
-from digitlab.splits.preprocess import preprocess
-from digitlab.support.dataset import spell
-from tests.helpers import made_up_history, preprocess_params, subset, train_params, write_pictures
+from tests.helpers import made_up_history, preprocess_params, subset, write_pictures
 
 HEADER = "id,action,label,note\n"
 READY = "body[data-ready]"
@@ -36,15 +36,17 @@ class Site:
     def build(self, dataset, first=(), seed=0, **settings):
         """Build the report, with the images that have the ids `first` as its top suspects."""
         params = preprocess_params(FAST, **settings)
-        splits = preprocess(dataset, params, read_sheet(self.corrections))
+        splits = preprocess(dataset, params, read_corrections(self.corrections))
         count, classes = len(splits.labels), len(splits.classes)
         results = Results(splits, np.random.default_rng(seed).random((count, classes), np.float32))
         flagged = np.isin(spell(splits.ids), first) & ~splits.reviewed
         order = np.argsort(~flagged, kind="stable")
         suggested = (splits.labels + 1) % classes
-        suspects = Suspects(suggested, np.zeros(count), flagged, order, results.scores, True)
+        suspects = Suspects(
+            suggested, np.zeros(count), flagged, order, results.scores, (), can_tell=True
+        )
         history = made_up_history(self.network, classes)
-        for chart in captions(history, splits.counts, train_params()):
+        for chart in CHARTS:
             (self.folder / f"{chart}.png").write_bytes(b"")  # No test here looks at a chart.
         write_report(self.folder, results, suspects, self.network, dataset, history, DEFAULTS)
         # A real run takes longer than the second to which a browser knows a file's time.
@@ -73,7 +75,7 @@ class Site:
     def decided(self):
         return int(self.page.inner_text("#decided").split()[0])
 
-    def save(self, apply=False):
+    def save(self, *, apply=False):
         """The id, action and label of each saved row. With `apply`, the file is put in place."""
         with self.page.expect_download() as download:
             self.page.click("#save")

@@ -11,8 +11,8 @@ import time
 import numpy as np
 import psutil
 import pytest
+from joblib import cpu_count
 
-from digitlab.support.cores import usable_cores
 from tests.helpers import Project, digests, write_pictures
 
 FOLDERS = [
@@ -212,13 +212,15 @@ def test_an_add_that_fails_changes_nothing(project, sample):
     assert "on no branch" in project.run("digitlab", "add", "scans").stdout
 
 
-@pytest.mark.skipif(sys.platform != "linux" or usable_cores() < 2, reason="needs forked workers")
+@pytest.mark.skipif(
+    sys.platform != "linux" or cpu_count() < 2, reason="needs signals and two workers"
+)
 @pytest.mark.parametrize("victim", ["command", "worker"])
 def test_a_signal_ends_every_process_and_leaves_no_draft(project, sample, tmp_path, victim):
     write_pictures(tmp_path / "scans", sample, {"a": 500, "b": 500})
     before = state(project)
     with started(project, "add", tmp_path / "scans") as adding:
-        workers = children(adding, "digitlab", 2)
+        workers = children(adding, "LokyProcess", 2)
         adding.terminate() if victim == "command" else workers[0].kill()
         errors = adding.communicate(timeout=60)[1]
     assert adding.returncode == (143 if victim == "command" else 1)

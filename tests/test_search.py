@@ -20,6 +20,7 @@ from optuna.distributions import CategoricalDistribution, FloatDistribution, Int
 from scipy.stats import ttest_ind
 from zc.lockfile import LockFile
 
+from digitlab.errors import DigitlabError
 from digitlab.evaluation.ties import is_tied
 from digitlab.experiments.runs import find_run, finished_experiments
 from digitlab.experiments.search.bundle import pack
@@ -27,9 +28,8 @@ from digitlab.experiments.search.cluster import connected, trials_on
 from digitlab.experiments.search.importance import find_importances
 from digitlab.experiments.search.space import parse_space
 from digitlab.experiments.search.study import Study, Trial
+from digitlab.records.splits import SPLITS, Splits
 from digitlab.settings.params import Params
-from digitlab.support.errors import DigitlabError
-from digitlab.support.splits import SPLITS, Splits
 from tests.helpers import digests, write_pictures
 
 SPACE = ["train.learning_rate=0.01..1", "train.hidden=10..30", "train.epochs=2"]

@@ -6,13 +6,13 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from digitlab.evaluation.collisions import find_collisions
 from digitlab.evaluation.results import Results
 from digitlab.evaluation.suspects import find_suspects
-from digitlab.evaluation.twins import find_twins
+from digitlab.preprocessing.preprocess import preprocess
 from digitlab.settings.recipes import ARTICLE, FAST, GOOD
 from digitlab.sources.decode import decode
-from digitlab.splits.preprocess import preprocess
-from digitlab.training.recording import train
+from digitlab.training.train import train
 from tests.helpers import preprocess_params, subset, train_params
 
 FASHION = Path("/usr/share/datasets/fashion-mnist")
@@ -58,13 +58,13 @@ def test_the_table_ranks_every_image(finished):
     assert all(row["label"] != row["suggested"] for row in rows)
 
 
-def test_twins_force_errors_only_within_a_split(sample):
+def test_collisions_force_errors_only_within_a_split(sample):
     splits = preprocess(sample, preprocess_params(size=28, threshold="none"))
-    assert find_twins(splits).groups == []
+    assert find_collisions(splits).groups == []
     splits.inputs[[1, 10, 2003]] = splits.inputs[0]  # the labels 1, 0 and 3, and a 0
-    twins = find_twins(splits)
-    assert [group.tolist() for group in twins.groups] == [[0, 1, 10, 2003]]
-    assert twins.unavoidable == {"train": 1, "validation": 0, "test": 0}
+    collisions = find_collisions(splits)
+    assert [group.tolist() for group in collisions.groups] == [[0, 1, 10, 2003]]
+    assert collisions.unavoidable == {"train": 1, "validation": 0, "test": 0}
 
 
 def test_only_a_strong_network_vouches_for_labels(sample):

@@ -6,9 +6,9 @@ from statistics import fmean, stdev
 import pytest
 from PIL import Image
 
-from digitlab.experiments.groups import VALUES, Group, varying
+from digitlab.experiments.groups import RECIPE_VALUES, Group, varying
 from digitlab.experiments.runs import finished_experiments
-from digitlab.support.yaml import parse_yaml
+from digitlab.storage.yaml import parse_yaml
 from tests.helpers import Project
 
 
@@ -90,7 +90,7 @@ def test_other_code_is_never_pooled_and_a_seed_counts_once(project):
 
 def test_a_recipes_name_stands_for_its_values():
     def group(recipe, **changes):
-        return Group(VALUES[recipe] | {"recipe": recipe} | changes, [])
+        return Group(RECIPE_VALUES[recipe] | {"recipe": recipe} | changes, [])
 
     wider = group("article", **{"train.hidden": 100})
     assert varying([group("article"), wider]) == ["train.hidden"]

@@ -12,19 +12,19 @@ from hypothesis import strategies as st
 from scipy.signal import correlate
 from scipy.special import softmax
 
+from digitlab.errors import DigitlabError
+from digitlab.model.scoring import choose_engine
 from digitlab.network.activations import ACTIVATIONS
 from digitlab.network.augmentation import augment, make_basis, random_warps
 from digitlab.network.backprop import PIXELS, backward, forward, loss
 from digitlab.network.layers import KINDS, Layer, dropout_forward
 from digitlab.network.muon import muon
 from digitlab.network.optimizers import OPTIMIZERS, Step
+from digitlab.preprocessing.downsampling import downsample
+from digitlab.preprocessing.preprocess import preprocess
 from digitlab.settings.recipes import FAST, RECIPES
 from digitlab.sources.decode import decode
-from digitlab.splits.preprocess import preprocess
-from digitlab.splits.shrinking import shrink
-from digitlab.support.errors import DigitlabError
-from digitlab.training.engines import choose_engine
-from digitlab.training.recording import train
+from digitlab.training.train import train
 from digitlab.training.trainer import Trainer, learning_rates
 from tests.helpers import ROOT, idx_bytes, preprocess_params, random_problem, train_params
 
@@ -115,7 +115,7 @@ def test_backward_matches_finite_differences(activation, name, settings):
     layers, x, targets = in_float64(network.layers), inputs / 255, np.eye(4)[labels] * 0.9 + 0.025
 
     def up():
-        outputs, saved = forward(layers, x, True, np.random.default_rng(0))
+        outputs, saved = forward(layers, x, training=True, generator=np.random.default_rng(0))
         return *loss(outputs, targets, network.softmax), saved
 
     _, delta, saved = up()
@@ -149,7 +149,9 @@ def test_a_convolution_is_scipys_correlation():
     kernels = layer.weights[:-1].T.reshape(5, 1, 4, 4, 2)
     sums = np.concatenate([correlate(padded, k, "valid", "direct") for k in kernels], axis=-1)
     expected = sums[:, ::2, ::2] + layer.weights[-1]
-    assert np.allclose(KINDS["convolution"].forward(layer, x, False, None)[0], expected)
+    assert np.allclose(
+        KINDS["convolution"].forward(layer, x, training=False, generator=None)[0], expected
+    )
 
 
 @both_ways
@@ -163,7 +165,9 @@ def test_scores_match_float64(activation, name, compiled):
         z = x @ matrix[:-1] + matrix[-1]
         x = ACTIVATIONS[activation](z)[0]
     expected = softmax(z, axis=1) if network.softmax else FUNCTIONS["sigmoid"](z)
-    assert np.allclose(network.scores(inputs, choose_engine(compiled)), expected, atol=2e-6)
+    assert np.allclose(
+        network.scores(inputs, choose_engine(compiled=compiled)), expected, atol=2e-6
+    )
 
 
 def require_the_same_step(inputs, labels, params, network):
@@ -230,7 +234,7 @@ def test_each_optimiser_is_the_same_both_ways(optimizer, hidden):
 def test_sigmoid_is_clipped_as_in_the_listing(compiled):
     *_, network = random_problem((1, 1), 1, hidden="none")
     network.fill([np.float32([[0, 0, 0, 0], [-1000, -10.1, 10.1, 1000]])])
-    [scores] = network.scores(np.zeros((1, 1, 1), np.uint8), choose_engine(compiled))
+    [scores] = network.scores(np.zeros((1, 1, 1), np.uint8), choose_engine(compiled=compiled))
     assert scores == pytest.approx([0.00001, 0.00001, 0.99999, 0.99999])
 
 
@@ -287,12 +291,12 @@ def test_muon_matches_pytorch():
 def test_dropout_drops_its_fraction_and_scales_the_rest():
     layer, generator = Layer("dropout", (1, 1, 500), dropout=0.3), np.random.default_rng(0)
     x = generator.random((64, 1, 1, 500), np.float32) + 1
-    output, _ = dropout_forward(layer, x, True, generator)
+    output, _ = dropout_forward(layer, x, training=True, generator=generator)
     kept = output != 0
     assert kept.mean() == pytest.approx(0.7, abs=0.01)
     assert len(np.unique(kept, axis=0)) == 64
     assert np.allclose(output, kept * x / 0.7)
-    assert np.array_equal(dropout_forward(layer, x, False, generator)[0], x)
+    assert np.array_equal(dropout_forward(layer, x, training=False, generator=generator)[0], x)
 
 
 def test_augmentation_keeps_an_oblong_colour_image_in_place_and_in_shape():
@@ -416,10 +420,10 @@ def test_the_fast_recipe_learns_the_sample(sample):
 @pytest.mark.parametrize("recipe", ["fast", "good", "best"])
 def test_each_recipe_learns_thirty_images_of_any_size(sample, tmp_path, recipe, side):
     rows = np.flatnonzero(sample.labels < 2)[:30]
-    (tmp_path / "images.idx").write_bytes(idx_bytes(shrink(sample.images[rows], side, None)))
+    (tmp_path / "images.idx").write_bytes(idx_bytes(downsample(sample.images[rows], side, None)))
     (tmp_path / "labels.idx").write_bytes(idx_bytes(np.uint8(sample.labels[rows])))
     _, sections = RECIPES[recipe]
     splits = preprocess(decode(tmp_path), preprocess_params(sections))
     examples = splits.examples("train"), splits.examples("validation")
     network, _ = train(train_params(sections, min_steps=100), *examples, 2)
-    assert network.accuracy(*splits.examples("test"), choose_engine(True)) > 0.8
+    assert network.accuracy(*splits.examples("test"), choose_engine(compiled=True)) > 0.8

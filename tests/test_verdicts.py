@@ -7,11 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from digitlab.evaluation.results import Results, headline
+from digitlab.errors import DigitlabError
+from digitlab.evaluation.headline import headline
+from digitlab.evaluation.results import Results
+from digitlab.preprocessing.preprocess import preprocess
 from digitlab.settings.recipes import FAST
 from digitlab.sources.decode import decode
-from digitlab.splits.preprocess import preprocess
-from digitlab.support.errors import DigitlabError
 from tests.helpers import idx_bytes, preprocess_params
 
 

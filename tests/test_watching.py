@@ -10,14 +10,14 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
+from digitlab.errors import DigitlabError
 from digitlab.network.backprop import forward, loss
-from digitlab.report.captions import advice
+from digitlab.preprocessing.preprocess import preprocess
+from digitlab.report.advice import advice
 from digitlab.settings.recipes import FAST
 from digitlab.sources.decode import decode
-from digitlab.splits.preprocess import preprocess
-from digitlab.support.errors import DigitlabError
 from digitlab.training.checkpoint import Checkpoint
-from digitlab.training.recording import train
+from digitlab.training.train import train
 from tests.helpers import preprocess_params, subset, train_params, write_pictures
 
 OVERFITTING = {"epochs": 400}  # as in docs/training.md
@@ -48,7 +48,9 @@ def test_the_curves_show_the_loss_that_is_minimised(splits, kind):
     assert history.images_seen[-1] == 1000
     for column, split in enumerate(["train", "validation"]):
         inputs, labels = splits.examples(split)
-        outputs, _ = forward(network.layers, inputs[..., None] / 255, False, None)
+        outputs, _ = forward(
+            network.layers, inputs[..., None] / 255, training=False, generator=None
+        )
         value, _ = loss(outputs, 0.8 * np.eye(10)[labels] + 0.02, network.softmax)
         assert history.losses[-1, column] == pytest.approx(value, rel=1e-4)
 

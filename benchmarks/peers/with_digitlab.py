@@ -1,10 +1,9 @@
 """digitlab's trainer, measured in the same way as its peers."""
 
 from benchmarks.peers import work
-from digitlab.model.network import Network
+from digitlab.model.scoring import Network, choose_engine
+from digitlab.process import keep_freed_memory, tune_threads
 from digitlab.settings.params import Train
-from digitlab.support.process import keep_freed_memory, tune_threads
-from digitlab.training.engines import choose_engine
 from digitlab.training.trainer import Trainer
 
 
@@ -18,4 +17,6 @@ def train(seed: int) -> Network:
 
 tune_threads()
 keep_freed_memory()
-work.measure(train, lambda network: network.scores(work.test_inputs, choose_engine(True)).argmax(1))
+work.measure(
+    train, lambda network: network.scores(work.test_inputs, choose_engine(compiled=True)).argmax(1)
+)

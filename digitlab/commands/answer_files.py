@@ -11,7 +11,7 @@ from PIL import Image
 
 from digitlab.commands.output import plain
 from digitlab.predict import Prediction
-from digitlab.support.spreadsheet import answer_as_text, as_text
+from digitlab.storage.spreadsheet import answer_as_text, as_text
 
 ANSWER_COLUMNS = ["path", "predicted", "sure", "problem"]
 NUMBER_COLUMNS = ["path", "page", "line", "predicted", "confidence", "sure", "box"]
@@ -33,7 +33,7 @@ def growing_table(path: Path | None, header: list[str]) -> Iterator[Callable[[Ro
 
 
 def holds_answers(path: Path) -> bool:
-    """Whether a file is one that an earlier `predict` wrote."""
+    """Return whether a file is one that an earlier `predict` wrote."""
     if path.suffix.lower() != ".csv" or not path.is_file():
         return False
     with path.open("rb") as file:
@@ -62,7 +62,7 @@ def number_rows(file: Path, answer: Prediction) -> Rows:
 
 
 def save_crops(folder: Path, file: Path, answer: Prediction) -> int:
-    """Save each character that stands alone, as the model got it. Returns how many there were."""
+    """Save each character that stands alone, as the model got it, and return their count."""
     alone = [character for character in answer.characters if character.stands_alone]
     for character in alone:
         # A class's name must not lead out of the folder, or hide one.

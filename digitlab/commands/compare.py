@@ -1,4 +1,4 @@
-"""`digitlab compare`"""
+"""`digitlab compare` compares two runs, image by image."""
 
 import json
 from concurrent.futures import ThreadPoolExecutor
@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from digitlab.commands.output import plain, project_inputs, refuse_overwriting, saving, table
+from digitlab.errors import DigitlabError
 from digitlab.experiments.comparison import Comparison, compare
 from digitlab.experiments.outputs import (
     NotCached,
@@ -17,24 +18,24 @@ from digitlab.experiments.outputs import (
     rerun,
 )
 from digitlab.experiments.runs import Run, find_run
+from digitlab.process import shell_words
+from digitlab.project.root import find_root
 from digitlab.report.sheets import Card, draw_sheet, in_rows
-from digitlab.support.errors import DigitlabError
-from digitlab.support.process import shell_words
-from digitlab.support.project import find_root
 
 MOST_CARDS = 120
 
 
 def run(
-    a: str, b: str, split: str | None, picture: Path | None, restore: bool, style: str | None
+    *, a: str, b: str, split: str | None, picture: Path | None, restore: bool, style: str | None
 ) -> None:
     root = find_root()
     refuse_overwriting([picture], project_inputs(root))
     runs = [find_run(root, name) for name in (a, b)]
-    again = ["digitlab", "compare", "--restore", *(["--split", split] if split else []), a, b]
-    with ThreadPoolExecutor() as pool:  # DVC takes a second to say whether the workspace is fresh
+    options = ["--split", split] if split else []
+    again = shell_words("digitlab", "compare", "--restore", *options, a, b)
+    with ThreadPoolExecutor() as pool:  # DVC takes a second to say whether the workspace is fresh.
         checks = [pool.submit(require_fresh, each) for each in set(runs) if not each.commit]
-        tables = {each: _predictions(each, restore, again) for each in runs if each.commit}
+        tables = {each: _predictions(each, again, restore=restore) for each in runs if each.commit}
         for check in checks:
             check.result()
     first, second = (tables[each] if each.commit else read_predictions(each) for each in runs)
@@ -45,7 +46,7 @@ def run(
     else:
         splits = [split] if split else ["validation", "test"]
         comparisons = _possible_comparisons(first, second, splits)
-        print(_text(comparisons, runs[0], runs[1], splits[0], style == "markdown"))
+        print(_text(comparisons, runs[0], runs[1], splits[0], markdown=style == "markdown"))
     if picture:
         with saving(picture, ".png") as draft:
             _draw(draft, comparisons[0], runs[1])
@@ -63,15 +64,14 @@ def _possible_comparisons(a: pd.DataFrame, b: pd.DataFrame, splits: list[str]) -
     return comparisons
 
 
-def _predictions(run: Run, restore: bool, again: list[str]) -> pd.DataFrame:
+def _predictions(run: Run, again: str, *, restore: bool) -> pd.DataFrame:
     try:
         return read_predictions(run)
     except NotCached:
         if not restore:
             raise DigitlabError(
                 f"the results of {run.name} are not in DVC's cache or on a DVC remote. "
-                f"This trains that run again, leaving your workspace as it is:\n  "
-                + shell_words(*again)
+                f"This trains that run again, leaving your workspace as it is:\n  {again}"
             ) from None
     rerun(run)
     return read_predictions(run)
@@ -101,20 +101,22 @@ def _record(comparison: Comparison, a: Run, b: Run) -> dict[str, Any]:
     }
 
 
-def _text(comparisons: list[Comparison], a: Run, b: Run, deciding: str, markdown: bool) -> str:
-    """A column for each split, and the verdict of the deciding one."""
-    names = [plain(each.name, markdown) for each in (a, b)]
+def _text(comparisons: list[Comparison], a: Run, b: Run, deciding: str, *, markdown: bool) -> str:
+    """Return a table with a column for each split, and the verdict of the deciding split."""
+    names = [plain(each.name, markdown=markdown) for each in (a, b)]
     changes = [[key, *pair] for key, pair in _changes(a, b).items()]
     paragraphs = [
-        table(["parameter", *names], changes, markdown) if changes else "No parameter differs."
+        table(["parameter", *names], changes, markdown=markdown)
+        if changes
+        else "No parameter differs."
     ]
     paragraphs += [f"The runs differ in their {name}." for name in a.differing_inputs(b)]
     notes = dict.fromkeys(note for each in comparisons for note in each.notes)
-    paragraphs += [plain(note, markdown) for note in notes]
+    paragraphs += [plain(note, markdown=markdown) for note in notes]
 
     columns = [_figures(each) for each in comparisons]
     rows = [[name, *(column[name] for column in columns)] for name in columns[0]]
-    paragraphs.append(table(["", *(each.split for each in comparisons)], rows, markdown))
+    paragraphs.append(table(["", *(each.split for each in comparisons)], rows, markdown=markdown))
 
     if comparisons[0].split == deciding:
         paragraphs.append(f"On the {deciding} images: {comparisons[0].verdict(*names)}")

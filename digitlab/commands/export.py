@@ -1,10 +1,10 @@
-"""`digitlab export`"""
+"""`digitlab export` saves a model as an ONNX file."""
 
 from pathlib import Path
 
 from digitlab.commands.output import plain, refuse_overwriting, saving
+from digitlab.errors import needing_extra
 from digitlab.model.file import Model, default_model
-from digitlab.support.errors import needing_extra
 
 
 def run(path: Path, model: Path | None) -> None:
@@ -15,4 +15,4 @@ def run(path: Path, model: Path | None) -> None:
     refuse_overwriting([path], [model])
     with saving(path, ".onnx") as draft:
         draft.write_bytes(to_onnx(Model.load(model)).SerializeToString())
-    print(plain(f"Wrote {model} to {path}. It takes images in the source's form, and not photos."))
+    print(plain(f"Wrote {model} to {path}. It takes images like the source's, and not photos."))

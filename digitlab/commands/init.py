@@ -1,14 +1,14 @@
-"""`digitlab init`"""
+"""`digitlab init` writes a new project."""
 
 from pathlib import Path
 
-from digitlab.project.record import RECORD, record_of
-from digitlab.project.template import project_files
+from digitlab.errors import DigitlabError
+from digitlab.process import shell_words
+from digitlab.project.git_and_dvc import commit, git
+from digitlab.scaffolding.record import RECORD, record_of
+from digitlab.scaffolding.template import project_files
 from digitlab.settings.recipes import DEFAULTS, write_params
-from digitlab.support.errors import DigitlabError
-from digitlab.support.files import staged
-from digitlab.support.process import shell_words
-from digitlab.support.project import commit, git
+from digitlab.storage.drafts import staged
 
 
 def run(folder: Path) -> None:

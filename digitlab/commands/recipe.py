@@ -1,11 +1,11 @@
-"""`digitlab recipe`"""
+"""`digitlab recipe` lists the recipes, or writes one into params.yaml."""
 
 from pathlib import Path
 
 from digitlab.commands.output import plain, table
+from digitlab.errors import DigitlabError
+from digitlab.project.root import find_root
 from digitlab.settings.recipes import RECIPES, SAMPLE, read_params, write_params
-from digitlab.support.errors import DigitlabError
-from digitlab.support.project import find_root
 
 
 def run(name: str | None) -> None:

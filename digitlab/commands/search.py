@@ -1,10 +1,12 @@
-"""`digitlab search`"""
+"""`digitlab search` tries many settings, and records the best as an experiment."""
 
 import json
 import sys
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+
+from joblib import cpu_count
 
 from digitlab.commands.output import (
     mean_and_spread,
@@ -16,11 +18,10 @@ from digitlab.commands.output import (
     spelt,
     table,
 )
+from digitlab.errors import DigitlabError, needing_extra
 from digitlab.experiments.runs import Run
-from digitlab.support.cores import usable_cores
-from digitlab.support.errors import DigitlabError, needing_extra
-from digitlab.support.files import user_cache
-from digitlab.support.project import find_root
+from digitlab.project.root import find_root
+from digitlab.storage.folders import user_cache
 
 with needing_extra("search"):
     from digitlab.experiments.search.bundle import pack
@@ -33,10 +34,12 @@ with needing_extra("search"):
 
 CHART = Path("dvc_plots/search.png")
 MOST_TRIALS, MOST_SEEDS, MOST_JOBS = 10_000, 100, 256
-SHOWN_FAILURES, BAR = 10, 30
+SHOWN_FAILURES = 10
+LONGEST_BAR = 30  # characters
 
 
 def run(
+    *,
     settings: list[str],
     trials: int,
     seeds: int,
@@ -47,7 +50,8 @@ def run(
 ) -> None:
     if jobs is not None and scheduler:
         raise DigitlabError("--jobs counts local workers, and with --scheduler there are none.")
-    jobs = 1 if scheduler else usable_cores() if jobs is None else jobs
+    if jobs is None:
+        jobs = 1 if scheduler else cpu_count()
     for name, count, most in (
         ("trials", trials, MOST_TRIALS),
         ("seeds", seeds, MOST_SEEDS),
@@ -82,7 +86,7 @@ def run(
             ]
             print(*filter(None, paragraphs), sep="\n\n", end="\n\n", flush=True)
         print("Recording the winner.", file=sys.stderr)
-        with ThreadPoolExecutor() as pool:  # the chart is drawn while DVC works
+        with ThreadPoolExecutor() as pool:  # The chart is drawn while DVC works.
             recording = pool.submit(record, workspace, winner)
             _draw(plot, space, findings)
             name = recording.result()
@@ -94,9 +98,9 @@ def run(
         print(json.dumps(findings.as_json() | {"winner": name, "chart": str(plot)}, indent=2))
     else:
         print(f"The chart is {plain(plot)}. The winner is the experiment {name}:")
-        comparing = ["dvc metrics diff HEAD", "digitlab compare HEAD"]
-        for command in [*([] if Run(root, "HEAD", "HEAD").flaw else comparing), "dvc exp apply"]:
-            print(f"  {command} {name}")
+        if not Run(root, "HEAD", "HEAD").reason_to_distrust:
+            print(f"  dvc metrics diff HEAD {name}\n  digitlab compare HEAD {name}")
+        print(f"  dvc exp apply {name}")
         print(
             "`dvc exp apply` checks out the experiment's whole tree, its code and .gitignore too."
         )
@@ -124,12 +128,13 @@ def _failures(trials: list[Trial]) -> str:
 
 
 def _finalists(findings: Findings) -> str:
-    """A column for each, since there may be many parameters and are few finalists."""
+    """Return a table with a column for each, since there may be more parameters than finalists."""
     trials = [finalist.trial for finalist in findings.finalists]
     accuracies = [finalist.accuracies for finalist in findings.finalists]
     rows = [[key, *(trial.params[key] for trial in trials)] for key in trials[0].params]
     rows.append(["validation in its trial", *(f"{trial.validation:.2%}" for trial in trials)])
-    if (seeds := len(accuracies[0])) > 1:
+    seeds = len(accuracies[0])
+    if seeds > 1:
         rows.append([f"mean ± SD of {seeds} seeds", *map(mean_and_spread, accuracies)])
     verdicts = ["tied" if tied else "worse" for tied in findings.tied[1:]]
     text = table(["", "winner", *verdicts], rows)
@@ -158,7 +163,7 @@ def _importances(findings: Findings) -> str:
     if not findings.importances:
         return "These trials cannot rank the parameters by how much they mattered."
     rows = [
-        (key, f"{share:.0%}" if share else "no clear effect", "#" * round(BAR * share))
-        for key, share in findings.importances.items()
+        (key, f"{part:.0%}" if part else "no clear effect", "#" * round(LONGEST_BAR * part))
+        for key, part in findings.importances.items()
     ]
-    return table(["what mattered", "share", ""], rows)
+    return table(["what mattered", "importance", ""], rows)

@@ -1,5 +1,6 @@
-"""`digitlab summary`"""
+"""`digitlab summary` ranks experiments, grouped over their seeds and folds."""
 
+from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
 from statistics import fmean, mode, stdev
@@ -15,6 +16,7 @@ from digitlab.commands.output import (
     spelt,
     table,
 )
+from digitlab.errors import DigitlabError, listed
 from digitlab.evaluation.results import wilson_interval
 from digitlab.experiments.groups import RANKED_SPLITS, Group, group_runs, matches, varying
 from digitlab.experiments.runs import (
@@ -24,13 +26,14 @@ from digitlab.experiments.runs import (
     resolve,
     shallow_warning,
 )
+from digitlab.process import shell_words
+from digitlab.project.root import find_root
 from digitlab.sources.tracking import is_seen_by_queued_runs
-from digitlab.support.errors import DigitlabError, listed
-from digitlab.support.process import shell_words
-from digitlab.support.project import find_root
-from digitlab.support.spreadsheet import as_text, write_csv
+from digitlab.storage.spreadsheet import as_text, write_csv
 
-WIDEST, SETTINGS_WIDTH = 130, 60  # columns of text
+# These widths are in characters.
+WIDEST = 130
+SETTINGS_WIDTH = 60
 
 
 def run(
@@ -42,11 +45,7 @@ def run(
     refuse_overwriting([csv, plot], project_inputs(root))
     runs = [run for run in finished_experiments(root, rev) if matches(run.requested, where)]
     sound = [run for run in runs if not _objection(run)]
-    baseline = Run(root, rev or "HEAD", resolve(root, rev or "HEAD"))
-    is_listed = baseline.commit and baseline.has_results and not _objection(baseline)
-    groups = group_runs(
-        sound, baseline if is_listed and matches(baseline.requested, where) else None
-    )
+    groups = group_runs(sound, _baseline(root, rev or "HEAD", where))
     keys = varying(groups)
 
     if groups:
@@ -54,15 +53,8 @@ def run(
     if not runs:
         kind = "such experiment" if rev or where else "experiment"
         print(f"No {kind} has finished. `dvc exp run` makes one.")
-    if longer := [r for r in sound if r.params["train.epochs"] != r.locked["train.epochs"]]:
-        ran = [f"{plain(run.name)} ({run.params['train.epochs']})" for run in longer]
-        print(f"These ran more epochs than asked, to reach train.min_steps: {listed(ran)}.")
-    for failed in (run for run in failed_experiments(root) if matches(run.requested, where)):
-        print(f"Failed: {plain(failed.name)}{_unusual(failed, runs)}. {_cause(failed)}")
-    for left_out in filter(_objection, runs):
-        print(f"Left out: {plain(left_out.name)}, in which {_objection(left_out)}.")
-    if warning := shallow_warning(root):
-        print(warning)
+    for note in _notes(root, runs, where):
+        print(note)
 
     if (csv or plot) and not groups:
         raise DigitlabError("there is nothing to save.")
@@ -76,10 +68,37 @@ def run(
             draw_sweep(draft, groups, keys, against)
 
 
+def _baseline(root: Path, revision: str, where: list[str]) -> Run | None:
+    """Return the committed run, if it can be ranked among the experiments."""
+    run = Run(root, revision, resolve(root, revision))
+    if run.commit and run.has_results and not _objection(run) and matches(run.requested, where):
+        return run
+    return None
+
+
+def _notes(root: Path, runs: list[Run], where: list[str]) -> Iterator[str]:
+    """Yield a line about each kind of run that the ranking does not show as it was asked for."""
+    longer = [
+        f"{plain(run.name)} ({run.params['train.epochs']})"
+        for run in runs
+        if not _objection(run) and run.params["train.epochs"] != run.locked["train.epochs"]
+    ]
+    if longer:
+        yield f"These ran more epochs than asked, to reach train.min_steps: {listed(longer)}."
+    for run in failed_experiments(root):
+        if matches(run.requested, where):
+            yield f"Failed: {plain(run.name)}{_unusual(run, runs)}. {_cause(run)}"
+    for run in filter(_objection, runs):
+        yield f"Left out: {plain(run.name)}, in which {_objection(run)}."
+    warning = shallow_warning(root)
+    if warning:
+        yield warning
+
+
 def _objection(run: Run) -> str | None:
-    """Why a run cannot be ranked, if it cannot."""
-    if run.flaw:
-        return run.flaw
+    """Return why a run cannot be ranked, if it cannot."""
+    if run.reason_to_distrust:
+        return run.reason_to_distrust
     for split in RANKED_SPLITS:
         if "accuracy" not in run.scores[split]:
             return f"the model in train.start_from had already learnt every {split} image"
@@ -87,31 +106,26 @@ def _objection(run: Run) -> str | None:
 
 
 def _ranking(groups: list[Group], keys: list[str]) -> str:
-    """One table for each validation set, since accuracies on different ones do not compare."""
+    """Return a table for each validation set, since accuracies on different ones do not compare."""
     sets = [list(some) for _, some in groupby(groups, lambda group: group.validation_sets)]
     paragraphs = []
     for some in sets:
         count = some[0].best.scores["validation"]["correct_of"][1]
         text = _table(some, keys, _ties(some, count))
         paragraphs.append(f"{_heading(some[0])}:\n{text}" if len(sets) > 1 else text)
-    closing = (
-        "Accuracy is the mean ± standard deviation over seeds and folds, ranked by validation."
-    )
+    notes = ["Accuracy is the mean ± standard deviation over seeds and folds."]
+    notes.append("The rows are ranked by validation.")
     if any(group.is_uneven(split) for group in groups for split in RANKED_SPLITS):
-        closing += (
-            "\nWhere classes are uneven, it is the balanced accuracy, which weighs all alike."
-        )
+        notes.append("Where classes are uneven, it is the balanced accuracy.")
     if len(sets) > 1:
-        closing += "\nThe tables differ in validation images or labels, so they cannot be compared."
-    return "\n\n".join([*paragraphs, closing])
+        notes.append("The tables differ in validation images or labels, so cannot be compared.")
+    return "\n\n".join([*paragraphs, "\n".join(notes)])
 
 
 def _heading(group: Group) -> str:
     """Say in words which images a table's runs were validated on."""
-    count, folds = (
-        group.best.scores["validation"]["correct_of"][1],
-        group.distinct("preprocess.fold"),
-    )
+    _, count = group.best.scores["validation"]["correct_of"]
+    folds = group.distinct("preprocess.fold")
     text = f"Validated on {count:,} images of {plain(Path(group.settings['data.source']).name)}"
     if folds != [0]:
         text += f", in fold{'s' if len(folds) > 1 else ''} {', '.join(map(str, folds))}"
@@ -129,46 +143,39 @@ def _ties(groups: list[Group], images: int) -> list[bool]:
 
 
 def _table(groups: list[Group], keys: list[str], tied: list[bool]) -> str:
-    """A column for each setting if that fits a screen, and otherwise a list in each row."""
+    """Give each setting a column if that fits a screen, and otherwise list them in each row."""
     has_folds = any(len(group.distinct("preprocess.fold")) > 1 for group in groups)
-    header = [
-        "seeds",
-        *RANKED_SPLITS,
-        *(["all folds' test images"] if has_folds else []),
-        "best run",
-        "",
-    ]
-    figures: list[list[Any]] = []
+    figures = []
     for group, is_tied in zip(groups, tied, strict=True):
-        means = [mean_and_spread(group.accuracies(split)) for split in RANKED_SPLITS]
-        pooled = [_pooled(group)] if has_folds else []
-        marks = [
-            word
-            for word, holds in {"baseline": group.is_baseline, "tied": is_tied}.items()
-            if holds
-        ]
-        figures.append(
-            [len(group.distinct("train.seed")), *means, *pooled, group.best.name, " ".join(marks)]
-        )
-    rows: list[list[Any]] = [
-        [*map(g.settings.get, keys), *rest] for g, rest in zip(groups, figures, strict=True)
-    ]
-    text = table([*keys, *header], rows)
+        row: dict[str, Any] = {"seeds": len(group.distinct("train.seed"))}
+        for split in RANKED_SPLITS:
+            row[split] = mean_and_spread(group.accuracies(split))
+        if has_folds:
+            row["all folds' test images"] = _pooled(group)
+        marks = ["baseline" if group.is_baseline else "", "tied" if is_tied else ""]
+        figures.append(row | {"best run": group.best.name, "": " ".join(marks).strip()})
+
+    settings = [{key: group.settings.get(key) for key in keys} for group in groups]
+    rows = [[*own.values(), *row.values()] for own, row in zip(settings, figures, strict=True)]
+    text = table([*keys, *figures[0]], rows)
     if max(map(len, text.splitlines())) > WIDEST:
-        usual, rows = {key: mode(g.settings.get(key) for g in groups) for key in keys}, []
-        for group, rest in zip(groups, figures, strict=True):
-            own = {
-                key: group.settings.get(key)
-                for key in keys
-                if group.settings.get(key) != usual[key]
-            }
-            first, *more = wrap(spelt(own), SETTINGS_WIDTH, break_on_hyphens=False) or ["as usual"]
-            rows += [[first, *rest]] + [[f"+ {line}"] for line in more]
-        text = table(["settings", *header], rows) + "\n"
-        text += fill(f"The usual settings: {spelt(usual)}", WIDEST, break_on_hyphens=False)
+        text = _narrow_table(settings, figures)
     if any(tied):
         text += "\nRows that are tied differ from the top one by no more than chance would."
     return text
+
+
+def _narrow_table(settings: list[dict[str, Any]], figures: list[dict[str, Any]]) -> str:
+    """Each row lists only the settings in which it differs from most rows."""
+    usual = {key: mode(each[key] for each in settings) for key in settings[0]}
+    rows: list[list[Any]] = []
+    for own, row in zip(settings, figures, strict=True):
+        unusual = {key: value for key, value in own.items() if value != usual[key]}
+        first, *more = wrap(spelt(unusual), SETTINGS_WIDTH, break_on_hyphens=False) or ["as usual"]
+        rows.append([first, *row.values()])
+        rows += [[f"+ {line}"] for line in more]
+    footer = fill(f"The usual settings: {spelt(usual)}", WIDEST, break_on_hyphens=False)
+    return f"{table(['settings', *figures[0]], rows)}\n{footer}"
 
 
 def _pooled(group: Group) -> str:
@@ -178,7 +185,7 @@ def _pooled(group: Group) -> str:
 
 
 def _unusual(failed: Run, runs: list[Run]) -> str:
-    """The values that set a failed experiment apart from all that finished."""
+    """Return the values that set a failed experiment apart from all that finished."""
     odd = [
         f"{key}={plain(value)}"
         for key, value in failed.requested.items()

@@ -1,20 +1,20 @@
-"""`digitlab upgrade`"""
+"""`digitlab upgrade` brings a project to the installed release."""
 
 import shutil
 from contextlib import suppress
-from copy import deepcopy
 from pathlib import Path
 
+from digitlab import __version__
 from digitlab.commands.output import plain
-from digitlab.project.changes import content_of, plan_changes, visible_files
-from digitlab.project.record import RECORD, read_record, release_of
+from digitlab.errors import DigitlabError, listed
+from digitlab.project.library import LIBRARY
+from digitlab.project.privacy import exposed_files, ignore, ignore_in_this_clone
+from digitlab.project.root import find_root
+from digitlab.scaffolding.changes import content_of, plan_changes, visible_files
+from digitlab.scaffolding.record import RECORD, read_record, release_of
 from digitlab.settings.params import PARAMS
-from digitlab.settings.recipes import SINCE_0_1, read_params, write_params
-from digitlab.support.errors import DigitlabError, listed
-from digitlab.support.files import restored_on_failure
-from digitlab.support.privacy import append_rule, exposed_files, ignore_in_this_clone
-from digitlab.support.project import LIBRARY, find_root
-from digitlab.support.version import __version__
+from digitlab.settings.recipes import DEFAULTS, read_params, write_params
+from digitlab.storage.drafts import restored_on_failure
 
 SHIPPED = "models/mnist.npz"
 
@@ -27,10 +27,8 @@ def run() -> None:
         name: new for name, new in changes.contents.items() if new != content_of(root / name)
     }
     old_sections = {name: dict(params.get(name, {})) for name in ("preprocess", "train")}
-    sections, notes = deepcopy(old_sections), []
-    for key, default in SINCE_0_1.items():
-        section, name = key.split(".")
-        sections[section].setdefault(name, default)
+    sections = {name: DEFAULTS[name] | values for name, values in old_sections.items()}
+    notes = []
     train = sections["train"]
     if train.get("start_from") == SHIPPED and SHIPPED in contents and (root / SHIPPED).exists():
         # The parameters describe the old model's layers, so they must keep that model.
@@ -41,14 +39,14 @@ def run() -> None:
         print(f"This project is up to date with digitlab {__version__}.")
         return
 
-    visible = {*map(Path, visible_files(root) | contents.keys())}
+    visible = visible_files(root) | contents.keys()
     with restored_on_failure(root, [PARAMS, Path(".gitignore"), *map(Path, contents)]):
         for name, content in contents.items():
             _write(root / name, content)
         if sections != old_sections:
             write_params(root / PARAMS, sections)
         _remove_empty_folders(root, [name for name, new in contents.items() if new is None])
-        hidden = _keep_hidden(root, visible)
+        hidden = _keep_hidden(root, {name for name in visible if (root / name).exists()})
     if hidden:
         notes.append(f"Git ignored files in these, and still does: {listed(hidden)}.")
     if changes.has_own_library:
@@ -93,15 +91,10 @@ def _remove_empty_folders(root: Path, removed: list[str]) -> None:
             (root / folder).rmdir()
 
 
-def _keep_hidden(root: Path, visible: set[Path]) -> list[Path]:
+def _keep_hidden(root: Path, visible: set[str]) -> list[Path]:
     """The old .gitignore hid users' data wherever it lay, so the new one gets rules for that."""
-    # A rule names the outermost folder that holds nothing for git, since `dvc exp apply` deletes
-    # the ignored files of a new folder that is only partly ignored.
-    shown = {folder for path in visible if (root / path).exists() for folder in path.parents}
-    rules = set()
-    for file in set(exposed_files(root, root)) - visible:
-        rules.add([file, *(folder for folder in file.parents[:-1] if folder not in shown)][-1])
-    for rule in sorted(rules):
-        append_rule(root / ".gitignore", rule)
-        ignore_in_this_clone(root, rule)
-    return sorted(rules)
+    exposed = [file for file in exposed_files(root, root) if file.as_posix() not in visible]
+    hidden = ignore(root, exposed, visible)
+    for path in hidden:
+        ignore_in_this_clone(root, path)
+    return hidden

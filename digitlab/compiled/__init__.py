@@ -1,6 +1,5 @@
 """Compiles `network/` with Numba, and gives its primitives tuned bodies. Start at `engine.py`."""
 
-from digitlab.support.cores import free_cores
+from digitlab.compiled.cores import FreeCores
 
-FREE_CORES = free_cores()
-next(FREE_CORES)  # watches from here on, while Numba loads
+FREE_CORES = FreeCores()  # It watches from here on, while Numba loads.

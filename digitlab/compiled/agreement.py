@@ -39,7 +39,7 @@ def _is_elementwise(function: Callable[..., Any], arguments: int) -> bool:
             together = np.stack(np.broadcast_arrays(*function(*arrays.copy())), axis=-1)
             try:
                 apart = [function(*numbers) for numbers in arrays.reshape(arguments, -1).T]
-            except IndexError, TypeError, ValueError:  # it asked a single number for an axis
+            except IndexError, TypeError, ValueError:  # It asked a single number for an axis.
                 return False
         if not np.allclose(together.ravel(), np.ravel(apart), 1e-6, 1e-9 * scale, equal_nan=True):
             return False

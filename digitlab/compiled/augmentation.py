@@ -23,7 +23,8 @@ ZERO, ONE = np.float32(0), np.float32(1)
 
 @tuned(augmentation.augment)
 def augment(images: Batch, warps: Matrix, basis: Matrix) -> Batch:
-    (count, height, width, channels), patterns = images.shape, warps.shape[2]
+    count, height, width, channels = images.shape
+    patterns = warps.shape[2]
     assert warps.shape[:2] == (count, 2), "the warps do not fit the images"
     assert basis.shape == (2, patterns + 1, height * width), "the basis does not fit the warps"
     out, tasks = new_batch(images.shape), tasks_for(2 * images.size)
@@ -57,7 +58,7 @@ def _augment(
         find_places(across, warps, 2 * image * patterns, basis, 0, patterns, pixels)
         find_places(down, warps, (2 * image + 1) * patterns, basis, 1, patterns, pixels)
 
-        for n in range(pixels):  # this loop runs on vectors, and the next cannot
+        for n in range(pixels):  # This loop runs on vectors, and the next cannot.
             x = min(max(item(across, n) + ONE, ZERO), np.float32(width + 1))
             y = min(max(item(down, n) + ONE, ZERO), np.float32(height + 1))
             corner = np.floor(y) * np.float32(pitch) + np.floor(x) * np.float32(channels)
@@ -82,7 +83,9 @@ def find_places(
     copy_numbers(basis, top + patterns * pixels, out, 0, pixels)
     for pattern in range(patterns):
         weight = warps[first + pattern]
-        for n in range(0, pixels if weight else 0, LANES):
+        if weight == 0:
+            continue
+        for n in range(0, pixels, LANES):
             values = load_some(basis, top + pattern * pixels + n, pixels - n, LANES)
             store(out, n, multiply_add(weight, values, load(out, n, LANES)))
 

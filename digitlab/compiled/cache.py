@@ -14,9 +14,9 @@ import numba
 import numpy as np
 from llvmlite.binding import get_host_cpu_features, get_host_cpu_name
 
-from digitlab.compiled.sources import digest
+from digitlab.compiled.edits import digest
 from digitlab.network import epoch
-from digitlab.support.files import user_cache
+from digitlab.storage.folders import user_cache
 
 LIBRARY = Path(__file__).parent.parent
 
@@ -26,7 +26,7 @@ def fingerprint() -> str:
     """The CPU is part of it, since Numba's index of a folder has no lock to keep two apart."""
     paths = (path for name in ("network", "compiled") for path in (LIBRARY / name).rglob("*.py"))
     sources = sorted((path.relative_to(LIBRARY).as_posix(), path.read_bytes()) for path in paths)
-    used = digest(epoch.run, with_tables=True)  # this covers what network/ imports from elsewhere
+    used = digest(epoch.run, with_tables=True)  # This covers what network/ imports from elsewhere.
     versions = numba.__version__, np.__version__, sys.version_info[:2]
     cpu = (
         numba.config.CPU_NAME or get_host_cpu_name(),

@@ -23,7 +23,7 @@ from digitlab.network.layers import Layer
 from digitlab.network.optimizers import OPTIMIZERS, Step
 
 BLOCK = 1024
-TINY = np.float32(1e-30)  # some CPUs slow down a hundredfold on numbers much smaller than this
+TINY = np.float32(1e-30)  # Some CPUs slow down a hundredfold on numbers much smaller than this.
 ZERO, LIMIT = np.float32(0), np.float32(40)
 
 

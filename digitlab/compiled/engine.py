@@ -23,9 +23,9 @@ from numpy.random import Generator
 from digitlab.compiled import FREE_CORES
 from digitlab.compiled.agreement import needing_whole_arrays
 from digitlab.compiled.cache import cache_folder
+from digitlab.compiled.edits import edited_primitives, parts_of
 from digitlab.compiled.jit import OPTIONS, TUNED, as_written
 from digitlab.compiled.names import Name
-from digitlab.compiled.sources import edited_primitives, parts_of
 from digitlab.compiled.tasks import compile_tasks
 from digitlab.network import epoch
 from digitlab.network.arrays import Matrix
@@ -63,7 +63,7 @@ def run(
     images = np.require(batches.images, requirements=("C", "W"))
     arguments = (
         [_for_numba(layer) for layer in layers],
-        optimizer_states or [np.empty((2, 0, 0), np.float32)],  # an empty list has no type
+        optimizer_states or [np.empty((2, 0, 0), np.float32)],  # An empty list has no type.
         batches._replace(images=images),
         _for_numba(settings),
         generator,
@@ -74,7 +74,7 @@ def run(
             return epoch.run(layers, optimizer_states, batches, settings, generator)
         # Threads that wait for each other on a busy core are slower than fewer threads.
         allowed = numba.get_num_threads()
-        numba.set_num_threads(min(next(FREE_CORES), allowed))
+        numba.set_num_threads(min(FREE_CORES.count(), allowed))
         try:
             return compiled(*arguments)
         finally:
@@ -121,7 +121,7 @@ def _load(signature: tuple[Any, ...]) -> Any:
     if succeeded.exists():
         try:
             return _compile(signature)
-        except Exception:  # this code has compiled before, so the cache is damaged
+        except Exception:  # This code has compiled before, so the cache is damaged.
             shutil.rmtree(cache_folder())
     edited = edited_primitives()
     if edited:
@@ -135,9 +135,9 @@ def _load(signature: tuple[Any, ...]) -> Any:
     print("Compiling the network for this CPU. Later runs reuse the result.", file=sys.stderr)
     try:
         compiled = _compile(signature)
-    except OSError, MemoryError:  # the code is not to blame for these
+    except OSError, MemoryError:  # The code is not to blame for these.
         raise
-    except Exception as error:  # Numba has many kinds, with no common base
+    except Exception as error:  # Numba has many kinds, with no common base.
         failed.parent.mkdir(exist_ok=True)
         failed.write_text(COLOUR.sub("", str(error)), "utf-8")
         raise NotCompiled(_explained(failed)) from error

@@ -1,4 +1,4 @@
-"""A task's share of a layer's input, framed with zeros, and the windows on it."""
+"""A task's part of a layer's input, framed with zeros, and the windows on it."""
 
 from typing import NamedTuple
 
@@ -6,9 +6,10 @@ from digitlab.compiled.jit import kernel
 from digitlab.compiled.tasks import Pointer, span
 from digitlab.compiled.tiles import LANES, TERMS
 from digitlab.compiled.vectors import copy_numbers
-from digitlab.compiled.views import CHUNK, View, integers, numbers, offsets, round_up
+from digitlab.compiled.views import CHUNK, View, divide_up, integers, numbers, offsets, round_up
 
-GROUP_WINDOWS = 448  # taken at a time, so that they and their results stay in the CPU's cache
+# So many windows are taken at a time, so that they and their results stay in the CPU's cache.
+GROUP_WINDOWS = 448
 
 
 class Sizes(NamedTuple):
@@ -39,7 +40,7 @@ class Frame(NamedTuple):
 @kernel
 def places(sizes: Sizes) -> tuple[int, int]:
     """Return how many places the window takes, down and across."""
-    return -(-sizes.height // sizes.stride), -(-sizes.width // sizes.stride)
+    return divide_up(sizes.height, sizes.stride), divide_up(sizes.width, sizes.stride)
 
 
 @kernel
@@ -63,15 +64,15 @@ def shares_inputs(sizes: Sizes) -> bool:
 def make_frame(task: int, tasks: int, sizes: Sizes) -> Frame:
     start, end, first, last = 0, sizes.images, 0, sizes.channels
     if shares_inputs(sizes):
-        first_tile, last_tile = span(task, tasks, -(-sizes.channels // TERMS))
+        first_tile, last_tile = span(task, tasks, divide_up(sizes.channels, TERMS))
         first, last = first_tile * TERMS, min(last_tile * TERMS, sizes.channels)
     else:
         start, end = span(task, tasks, sizes.images)
-    groups = -(-(end - start) * windows_per_image(sizes) // GROUP_WINDOWS)
-    group = -(-(end - start) // groups)
+    groups = divide_up((end - start) * windows_per_image(sizes), GROUP_WINDOWS)
+    group = divide_up(end - start, groups)
 
     channels, lines = last - first, sizes.height + sizes.window - 1
-    # An odd multiple of LANES, since lines a power of two apart would crowd the cache.
+    # This is an odd multiple of LANES, since lines a power of two apart crowd the cache.
     pitch = round_up((sizes.width + sizes.window - 1) * channels, LANES) | LANES
     down, across = places(sizes)
     rows, n = integers(group * down * across), 0
@@ -82,10 +83,8 @@ def make_frame(task: int, tasks: int, sizes: Sizes) -> Frame:
                 n += 1
 
     line = sizes.window * channels
-    columns, pixels = (
-        offsets(0, sizes.window, pitch, line, 1),
-        numbers(group * lines * pitch + LANES),
-    )
+    columns = offsets(0, sizes.window, pitch, line, 1)
+    pixels = numbers(group * lines * pitch + LANES)
     windows = View(pixels, rows, columns, round_up(line, CHUNK), False)
     return Frame(sizes, start, end, group, first, channels, pitch, windows)
 

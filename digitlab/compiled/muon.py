@@ -12,13 +12,13 @@ from digitlab.compiled.products import TASK_WORK, without_padding
 from digitlab.compiled.tasks import MOST_TASKS, Pointer, on_every_core, span
 from digitlab.compiled.tiles import LANES, TERMS, multiply
 from digitlab.compiled.vectors import clear, item, put
-from digitlab.compiled.views import View, matrix_view, new_matrix, round_up, transposed
+from digitlab.compiled.views import View, divide_up, matrix_view, new_matrix, round_up, transposed
 from digitlab.network import muon
 from digitlab.network.arrays import Matrix
 from digitlab.network.muon import ADAM_STEP, ITERATIONS, MOMENTUM, A, B, C
 from digitlab.network.optimizers import Step
 
-TINY = np.float32(1e-15)  # some CPUs slow down a hundredfold on the square of a smaller number
+TINY = np.float32(1e-15)  # Some CPUs slow down a hundredfold on the square of a smaller number.
 
 
 @tuned(muon.muon)
@@ -69,7 +69,8 @@ def polynomial(gram: Matrix) -> Matrix:
 @kernel
 def product(a: Matrix, b: Matrix, transpose_a: bool) -> Matrix:
     """Return a @ b, or a.T @ b."""
-    rows, (terms, columns) = a.shape[1] if transpose_a else len(a), b.shape
+    rows = a.shape[1] if transpose_a else len(a)
+    terms, columns = b.shape
     tasks = max(1, min(MOST_TASKS, rows // TERMS, rows * b.size // TASK_WORK))
     out = new_matrix(rows, round_up(columns, LANES))
     _product(tasks, out, a, b, rows, terms, columns, transpose_a)
@@ -89,8 +90,9 @@ def _product(
     transpose_a: bool,
 ) -> bool:
     """A task takes some of the result's rows."""
-    first_tile, last_tile = span(task, tasks, -(-rows // TERMS))
-    start, end, pitch = first_tile * TERMS, min(last_tile * TERMS, rows), round_up(columns, LANES)
+    first_tile, last_tile = span(task, tasks, divide_up(rows, TERMS))
+    start, end = first_tile * TERMS, min(last_tile * TERMS, rows)
+    pitch = round_up(columns, LANES)
     if transpose_a:
         whole = transposed(matrix_view(a, 0, terms, rows))
     else:

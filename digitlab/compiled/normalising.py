@@ -48,8 +48,9 @@ def batch_norm_backward(layer: Layer, x: Batch, delta: Batch, pass_down: bool) -
         mean_delta, covariance = statistics[2, c], statistics[3, c]
         gradient[0, c], gradient[1, c] = count * covariance / np.sqrt(variance), count * mean_delta
         gain = layer.weights[0, c] / np.sqrt(variance)
-        slope = -gain * covariance / variance
-        factors[0, c], factors[1, c], factors[2, c] = slope, gain, -gain * mean_delta - slope * mean
+        x_factor = -gain * covariance / variance
+        constant = -gain * mean_delta - x_factor * mean
+        factors[0, c], factors[1, c], factors[2, c] = x_factor, gain, constant
     return combined(tidy(x), tidy(delta), factors), gradient
 
 
@@ -96,7 +97,8 @@ def _sums(
     length: int,
 ) -> bool:
     """The origin is the first pixel. Subtracting it keeps the squares small enough for float32."""
-    first, (start, end) = 4 * task * length, span(task, tasks, lines)
+    first = 4 * task * length
+    start, end = span(task, tasks, lines)
     clear(out, first, 4 * length)
     for line in range(start, end):
         for n in range(length):

@@ -44,7 +44,8 @@ def sizes_of(shape: tuple[int, ...], window: int) -> Sizes:
 def _pool(
     task: int, tasks: int, out: Pointer, x: Pointer, delta: Pointer, sizes: Sizes, is_backward: bool
 ) -> bool:
-    (down, across), channels, side = places(sizes), sizes.channels, sizes.window
+    down, across = places(sizes)
+    channels, side = sizes.channels, sizes.window
     steps = sizes.width * channels, channels
     start, end = span(task, tasks, sizes.images * down)
     for line in range(start, end):
@@ -54,8 +55,9 @@ def _pool(
             columns = min(side, sizes.width - column * side)
             for c in range(0, channels, CHUNK):
                 corner = (image * sizes.height + top) * steps[0] + column * side * channels + c
-                starts, count = (corner, (line * across + column) * channels + c), channels - c
-                if rows == 2 and columns == 2 and count >= CHUNK:  # constants make this case fast
+                starts = corner, (line * across + column) * channels + c
+                count = channels - c
+                if rows == 2 and columns == 2 and count >= CHUNK:  # Constants make this fast.
                     _block(out, x, delta, starts, steps, 2, 2, CHUNK, is_backward)
                 else:
                     _block(out, x, delta, starts, steps, rows, columns, count, is_backward)

@@ -46,8 +46,8 @@ from digitlab.network import layers
 from digitlab.network.arrays import Batch, Matrix
 from digitlab.network.layers import Layer
 
-TASK_WORK = 200_000  # multiplications, below which a task is not worth a thread
-FEW_IMAGES = 4  # for no more than this, arranging a dense layer's tiles takes longer than it saves
+TASK_WORK = 200_000  # A task of fewer multiplications is not worth a thread.
+FEW_IMAGES = 4  # For so few, arranging a dense layer's tiles takes longer than it saves.
 ONE = np.float32(1)
 
 
@@ -117,7 +117,8 @@ def without_padding(matrix: Matrix, columns: int) -> Matrix:
 
 @kernel
 def weighted_sums(x: Batch, weights: Matrix, sizes: Sizes) -> Batch:
-    tasks, (down, across) = count_tasks(sizes), places(sizes)
+    tasks = count_tasks(sizes)
+    down, across = places(sizes)
     parts = tasks if shares_inputs(sizes) else 1
     sums = new_matrix(parts * len(x) * down * across, round_up(sizes.units, LANES))
     _sums(tasks, sums, x, weights, sizes)
@@ -129,14 +130,15 @@ def weighted_sums(x: Batch, weights: Matrix, sizes: Sizes) -> Batch:
 def _sums(task: int, tasks: int, out: Pointer, x: Pointer, weights: Pointer, sizes: Sizes) -> bool:
     frame, inputs, units = make_frame(task, tasks, sizes), inputs_of(sizes), sizes.units
     kernels = weights_view(frame, matrix_view(weights, 0, inputs + 1, units))
-    part, pitch = task if shares_inputs(sizes) else 0, round_up(units, LANES)
+    part = task if shares_inputs(sizes) else 0
+    pitch = round_up(units, LANES)
 
     for image in range(frame.start, frame.end, frame.group):
         count = min(frame.group, frame.end - image)
         exchange(frame, x, image, count, True)
         windows = windows_of(frame, count)
         start = (part * sizes.images + image) * windows_per_image(sizes) * pitch
-        for unit in range(0, units, LANES):  # the first part starts from the biases
+        for unit in range(0, units, LANES):  # The first part starts from the biases.
             biases = load_some(weights, inputs * units + unit, 0 if part else units - unit, LANES)
             for row in range(len(windows.rows)):
                 store(out, start + row * pitch + unit, biases)
@@ -213,7 +215,8 @@ def _gradient(
     turned: bool,
 ) -> bool:
     frame, units, each = make_frame(task, tasks, sizes), sizes.units, windows_per_image(sizes)
-    part, (rows, pitch) = 0 if shares_inputs(sizes) else task, gradient_shape(sizes, turned)
+    part = 0 if shares_inputs(sizes) else task
+    rows, pitch = gradient_shape(sizes, turned)
     sums = matrix_view(out, part * rows * pitch, rows, pitch)
     if shares_inputs(sizes):
         clear(out, frame.first_channel * pitch, frame.channels * pitch)
@@ -230,7 +233,9 @@ def _gradient(
         a, b = (deltas, windows) if turned else (windows, deltas)
         multiply(sums, transposed(a), b)
 
-    for unit in range(0, units if part == task else 0, LANES):  # a bias's input is always 1
+    if part != task:  # Where tasks write to one part, the first alone sums up the biases.
+        return True
+    for unit in range(0, units, LANES):  # A bias's input is always 1.
         total = zeros(LANES)
         for row in range(frame.start * each, frame.end * each):
             some = load_some(delta, row * units + unit, units - unit, LANES)

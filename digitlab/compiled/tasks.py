@@ -25,9 +25,9 @@ from digitlab.compiled.vectors import data_of
 Pointer = Any
 EXAMPLES = {int: 0, bool: False, float: 0.0, np.float32: np.float32(0), str: Name("")}
 MOST_TASKS = 16
-TASK_NUMBERS = 8192  # fewer than this are not worth a thread
+TASK_NUMBERS = 8192  # Fewer than this are not worth a thread.
 WORD, POINTER, FLAG = ir.IntType(64), ir.IntType(8).as_pointer(), ir.IntType(1)
-TASK = ir.FunctionType(FLAG, [WORD, WORD, POINTER])  # its number, the count, and its arguments
+TASK = ir.FunctionType(FLAG, [WORD, WORD, POINTER])  # It takes its number, the count and arguments.
 _TASKS: dict[Callable[..., bool], Any] = {}
 _COMPILED: list[Any] = []
 
@@ -72,7 +72,7 @@ def _numba_type(annotation: Any) -> Any:
 
 
 def on_every_core(task: Callable[..., bool]) -> Callable[..., None]:
-    """From task(number, count, ...), a function (count, ...) that runs them all.
+    """Turn task(number, count, ...) into a function (count, ...) that runs all those tasks.
 
     A task returns True. A `cfunc` that runs out of memory cannot say so in any other way.
     """
@@ -106,7 +106,7 @@ def on_every_core(task: Callable[..., bool]) -> Callable[..., None]:
             inside.ret(_call_by_name(inside, task, [*one.args[:2], *rest]))
 
             with builder.if_else(builder.icmp_signed("==", count, WORD(1))) as (alone, together):
-                with alone:  # threads would only get in the way
+                with alone:  # Threads would only get in the way.
                     first = builder.call(one, [WORD(0), count, pointer]), builder.block
                 with together:
                     all_of_them = [builder.bitcast(one, POINTER), count, pointer]

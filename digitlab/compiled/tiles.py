@@ -23,12 +23,12 @@ from digitlab.compiled.vectors import (
     store,
     transpose_8_by_8,
 )
-from digitlab.compiled.views import CHUNK, GAP, Integers, View, integers, round_up
+from digitlab.compiled.views import CHUNK, GAP, Integers, View, divide_up, integers, round_up
 from digitlab.network.arrays import Matrix
 
-TERMS = 64  # the bits of a mask
-LANES = 16  # a strip's width is a multiple of this
-WIDEST = 96  # a wider strip would not fit in the registers
+TERMS = 64  # A mask has so many bits.
+LANES = 16  # A strip's width is a multiple of this.
+WIDEST = 96  # A wider strip would not fit in the registers.
 
 
 @kernel
@@ -36,8 +36,8 @@ def multiply(out: View, a: View, b: View) -> None:
     """Add a @ b to `out`. Zeros are added past each line's end, up to a multiple of LANES."""
     masks = integers(round_up(len(a.rows), TERMS))
     strip = aligned(TERMS * WIDEST)
-    strips = (out.line + WIDEST - 1) // WIDEST  # strips of nearly equal width are the fastest
-    widest = round_up((out.line + strips - 1) // strips, LANES)
+    strips = divide_up(out.line, WIDEST)  # Strips of nearly equal width are the fastest.
+    widest = round_up(divide_up(out.line, strips), LANES)
 
     for tile in range(0, len(a.columns), TERMS):
         find_masks(masks, a, tile)
@@ -145,7 +145,7 @@ def add_tile(
     out: View, column: int, a: View, tile: int, masks: Integers, strip: Matrix, width: int
 ) -> None:
     """Add the tile of `a` times the strip to `out`, from `column` on."""
-    if width == 16:  # the number of registers must be known when compiling
+    if width == 16:  # The number of registers must be known when compiling.
         _add_terms(out, column, a, tile, masks, strip, 16)
     elif width == 32:
         _add_terms(out, column, a, tile, masks, strip, 32)

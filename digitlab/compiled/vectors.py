@@ -27,7 +27,7 @@ class Vector(types.Type):
 
 @register_model(Vector)
 class VectorModel(models.PrimitiveModel):
-    """In parts, since LLVM is only good with vectors whose length is a power of two."""
+    """A vector is held in parts, since LLVM is only good with lengths that are powers of two."""
 
     def __init__(self, manager: Any, vector: Vector) -> None:
         lanes = math.gcd(vector.width, 16)
@@ -83,7 +83,7 @@ def _joined(builder: Any, kind: Any, parts: Iterable[Any]) -> Any:
 
 
 def _places(builder: Any, array: Any, index: Any, kind: Any) -> list[Any]:
-    """Where each part of a vector lies in an array."""
+    """Return where each part of a vector lies in an array."""
     first = builder.bitcast(builder.gep(array, [index]), kind.element.as_pointer())
     return [builder.gep(first, [WORD(number)]) for number in range(kind.count)]
 
@@ -181,7 +181,8 @@ def where_larger(builder: Any, kind: Any, a: Any, b: Any, x: Any, y: Any) -> Any
 @instruction(lambda _: types.float32)
 def add_up(builder: Any, _: Any, vector: Any) -> Any:
     [part] = _parts(builder, vector)
-    while (half := part.type.count // 2) > 0:
+    while part.type.count > 1:
+        half = part.type.count // 2
         halves = (_pick(builder, part, part, [*range(at, at + half)]) for at in (0, half))
         part = builder.fadd(*halves)
     return builder.extract_element(part, INT(0))
@@ -189,7 +190,7 @@ def add_up(builder: Any, _: Any, vector: Any) -> Any:
 
 @instruction(lambda _: types.int64)
 def non_zeros(builder: Any, _: Any, vector: Any) -> Any:
-    """One bit for each lane, set if it is not zero."""
+    """Return a bit for each lane, which is set if the lane is not zero."""
     [part] = _parts(builder, vector)
     differs = builder.fcmp_unordered("!=", part, part.type(None))
     return builder.zext(builder.bitcast(differs, ir.IntType(part.type.count)), WORD)
@@ -214,7 +215,7 @@ def transpose_8_by_8(builder: Any, _: Any, array: Any, start: Any, pitch: Any) -
         return builder.bitcast(builder.gep(array, [index]), ir.VectorType(FLOAT, 8).as_pointer())
 
     rows = [builder.load(row(number), align=4) for number in range(8)]
-    for bit in 4, 2, 1:  # swap the corners of ever smaller squares
+    for bit in 4, 2, 1:  # Each round swaps the corners of smaller squares.
         first = [n + 8 - bit if n & bit else n for n in range(8)]
         second = [n + 8 if n & bit else n + bit for n in range(8)]
         for upper in (number for number in range(8) if not number & bit):

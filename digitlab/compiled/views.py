@@ -11,8 +11,8 @@ from digitlab.compiled.tasks import Pointer
 from digitlab.network.arrays import Batch, Matrix
 
 Integers = NDArray[np.int64]
-CHUNK = 8  # numbers that lie side by side in memory, and are loaded at once
-GAP = -1  # the offset of a row or column that only fills up a chunk
+CHUNK = 8  # So many numbers lie side by side in memory, and are loaded at once.
+GAP = -1  # A row or column with this offset only fills up a chunk.
 
 
 class View(NamedTuple):
@@ -55,8 +55,13 @@ def offsets(start: int, lines: int, pitch: int, length: int, step: int) -> Integ
 
 
 @kernel
+def divide_up(count: int, divisor: int) -> int:
+    return (count + divisor - 1) // divisor
+
+
+@kernel
 def round_up(count: int, multiple: int) -> int:
-    return (count + multiple - 1) // multiple * multiple
+    return divide_up(count, multiple) * multiple
 
 
 # Numba compiles NumPy's constructors anew for each way of calling them, so these are shared.

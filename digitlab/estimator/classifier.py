@@ -1,5 +1,6 @@
 """`digitlab.Classifier`, which calls the same functions as the pipeline's stages."""
 
+import inspect
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,30 +16,32 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 from threadpoolctl import threadpool_limits
 
-from digitlab.estimator.inputs import as_images, find_form, image_shape_of
-from digitlab.estimator.page import Page
+from digitlab.errors import DigitlabError
+from digitlab.estimator.html_report import HtmlReport
+from digitlab.estimator.inputs import as_images, find_format, image_shape_of
 from digitlab.evaluation.results import Results, image_errors
 from digitlab.model.calibration import probabilities
 from digitlab.model.file import shipped_model
+from digitlab.model.scoring import choose_engine
+from digitlab.preprocessing.downsampling import downsample
+from digitlab.preprocessing.preprocess import splits_of
+from digitlab.preprocessing.splitting import take_turns
+from digitlab.records.dataset import Dataset, image_id
+from digitlab.records.splits import Splits
 from digitlab.settings.params import Preprocess, Train
-from digitlab.settings.recipes import KEPT, RECIPES
-from digitlab.splits.choosing import take_turns
-from digitlab.splits.preprocess import splits_of
-from digitlab.splits.shrinking import shrink
-from digitlab.support.dataset import Dataset, image_id
-from digitlab.support.errors import DigitlabError
-from digitlab.support.files import staged
-from digitlab.support.splits import Splits
-from digitlab.training.engines import choose_engine
+from digitlab.settings.recipes import RECIPES
+from digitlab.storage.drafts import staged
 from digitlab.training.finishing import finished_model
-from digitlab.training.recording import Point, train
 from digitlab.training.starting import starting_model, starting_weights
+from digitlab.training.train import Point, train
 
 if TYPE_CHECKING:
-    from digitlab.model.network import Inputs
+    from digitlab.model.scoring import Inputs
 
 Examples = tuple[NDArray[np.uint8], NDArray[np.int64]]
 LARGE_BLOCK = 31 * 2**20  # bytes
+# These keys of params.yaml are arguments too.
+KEYS = ["size", "threshold", *(key for key in Train.model_fields if key != "seed")]
 ANY_IMAGES: dict[str, Any] = {"allow_nd": True, "dtype": [np.float32, np.float64, np.uint8]}
 
 
@@ -71,41 +74,14 @@ class Classifier(ClassifierMixin, BaseEstimator):
         seed: int = 0,
         *,
         shape: tuple[int, ...] | None = None,
-        size: int | None = None,
-        threshold: int | str | None = None,
-        compiled: bool | None = None,
-        start_from: str | os.PathLike[str] | None = None,
-        convolutions: str | None = None,
-        batch_norm: bool | None = None,
-        hidden: int | str | None = None,
-        activation: str | None = None,
-        init: str | None = None,
-        loss: str | None = None,
-        label_smoothing: float | None = None,
-        dropout: float | None = None,
-        epochs: int | None = None,
-        min_steps: int | None = None,
-        batch_size: int | None = None,
-        shuffle: bool | None = None,
-        stop_below: float | str | None = None,
-        keep: str | None = None,
-        patience: int | str | None = None,
-        gradient: str | None = None,
-        optimizer: str | None = None,
-        learning_rate: float | None = None,
-        momentum: float | None = None,
-        weight_decay: float | None = None,
-        schedule: str | None = None,
-        warmup: float | None = None,
-        rotate: float | None = None,
-        stretch: float | None = None,
-        shift: float | None = None,
-        elastic: float | None = None,
+        **keys: Any,
     ) -> None:
         # scikit-learn needs each argument stored as it is, under its own name.
-        for name, value in locals().copy().items():
-            if name != "self":
-                setattr(self, name, value)
+        self.recipe, self.seed, self.shape = recipe, seed, shape
+        for key in KEYS:
+            setattr(self, key, keys.pop(key, None))
+        if keys:
+            raise TypeError(f"Classifier has no argument {min(keys)!r}.")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -129,15 +105,15 @@ class Classifier(ClassifierMixin, BaseEstimator):
         """
         if hasattr(self, "model_"):  # If this fit fails, the last one's model must not answer.
             delattr(self, "model_")
-        with _as_a_guest():
+        with _as_scikit_learn_expects():
             self._preprocess, self._train = self._sections()
             values, labels = validate_data(self, X, y, **ANY_IMAGES)
             check_classification_targets(labels)
             self.classes_, labels = np.unique(labels, return_inverse=True)
             if len(self.classes_) < 2:
                 raise ValueError("y has one class, and a classifier needs at least two.")
-            self._shape = image_shape_of(values.shape[1:], self.get_params()["shape"])
-            self._form = find_form(values.reshape(-1, *self._shape))
+            self._shape = image_shape_of(values.shape[1:], self.shape)
+            self._form = find_format(values.reshape(-1, *self._shape))
             training = as_images(values.reshape(-1, *self._shape), self._form), labels
             self._examples = [training, (training[0][:0], labels[:0])]
             if (X_val is None) != (y_val is None):
@@ -189,7 +165,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         }
         return pd.DataFrame(columns, X.index if isinstance(X, pd.DataFrame) else None)
 
-    def report(self, X: ArrayLike, y: ArrayLike) -> Page:
+    def report(self, X: ArrayLike, y: ArrayLike) -> HtmlReport:
         """Return the pipeline's report, with these as the test images. A notebook shows it."""
         # These are slow to import.
         from digitlab.evaluation.suspects import find_suspects
@@ -205,7 +181,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             folder, suspects = Path(name), find_suspects(results, history)
             draw_charts(results, history, folder)
             write_report(folder, results, suspects, self.model_.network, dataset, history, params)
-            return Page((folder / "report.html").read_text("utf-8"))
+            return HtmlReport((folder / "report.html").read_text("utf-8"))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file, which `predict`, `export` and `start_from` open. It has no images."""
@@ -223,9 +199,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
         given = {key: np.asarray(value).tolist() for key, value in arguments.items()}
 
         def with_given(values: dict[str, Any]) -> dict[str, Any]:
-            return {key: values[key] if given.get(key) is None else given[key] for key in values}
+            return values | {key: given[key] for key in values if given.get(key) is not None}
 
-        values = with_given(KEPT | recipe["train"])
+        values = with_given(Train.defaults() | recipe["train"])
         # Without a project, a model may lie anywhere, and the recipe's own is the shipped one.
         start = values["start_from"]
         if start != "none":
@@ -266,7 +242,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             parts=parts,
             files=[],
             classes=[str(label) for label in self.classes_],
-            form=self._form,
+            image_format=self._form,
             notes=[],
         )
         rows = [np.flatnonzero(parts == part) for part in range(3)]
@@ -275,14 +251,24 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _scores(self, images: NDArray[np.uint8]) -> NDArray[np.float32]:
         sides, threshold = self.model_.network.shape[:2], self.model_.threshold
-        return self._network_scores(shrink(images, sides, threshold))
+        return self._network_scores(downsample(images, sides, threshold))
 
     def _network_scores(self, inputs: Inputs) -> NDArray[np.float32]:
-        return self.model_.network.scores(inputs, choose_engine(self._train.compiled))
+        return self.model_.network.scores(inputs, choose_engine(compiled=self._train.compiled))
+
+
+def _spell_out_keys(function: Any) -> None:
+    """Put the keys into a signature in place of **keys. scikit-learn and `help` read them there."""
+    *named, _ = inspect.signature(function).parameters.values()
+    keys = [inspect.Parameter(key, inspect.Parameter.KEYWORD_ONLY, default=None) for key in KEYS]
+    function.__signature__ = inspect.Signature(named + keys)
+
+
+_spell_out_keys(Classifier.__init__)
 
 
 @contextmanager
-def _as_a_guest() -> Iterator[None]:
+def _as_scikit_learn_expects() -> Iterator[None]:
     """Idle BLAS threads would spin beside ours, and scikit-learn's users expect a ValueError."""
     try:
         with threadpool_limits(1, "blas"):

@@ -9,16 +9,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from digitlab.pictures.pixels import (
+    apply_levels,
+    as_grey,
+    has_colour,
+    paper_is_bright,
+    scale_mismatch,
+    some_of,
+    usual_range,
+)
+from digitlab.pictures.strokes import looks_handwritten, measure_format
+from digitlab.project.library import packed_files
+from digitlab.records.image_format import ImageFormat, Levels
+from digitlab.records.splits import SPLITS
 from digitlab.settings.recipes import SAMPLE
 from digitlab.sources.decode import decode
-from digitlab.sources.levels import as_grey, channels_last, paper_is_bright, usual_range
+from digitlab.sources.levels import grey_or_rgb
 from digitlab.sources.table import SMALLEST_SIDE
-from digitlab.support.form import Form, Levels, apply_levels, looks_handwritten, measure_form
-from digitlab.support.project import packed_files
-from digitlab.support.splits import SPLITS
 
-JUDGED = 2000  # images on which the ink is judged
-OUTLIERS = 0.001  # the fraction of pixels at each end that may lie far off
+OUTLIERS = 0.001  # This fraction of the pixels may lie far off, at each end of their range.
 OTHER_SCALE = 8  # New images whose range is so many times wider or narrower get a warning.
 
 
@@ -53,31 +62,25 @@ def image_shape_of(shape: tuple[int, ...], given: tuple[int, ...] | None) -> tup
     )
 
 
-def find_form(values: NDArray[Any]) -> Form:
+def find_format(values: NDArray[Any]) -> ImageFormat:
     """Work out what the training images' numbers mean, as the pipeline does for an array."""
-    values = channels_last(values, "X")
-    sample = values[:: max(1, len(values) // JUDGED)]
+    values = grey_or_rgb(values, "X")
     low, high = usual_range(*_extremes(values))
     levels = Levels(low=low, high=max(high, low + 1e-6), dark=False, transposed=False)
-    is_colour = sample.ndim == 4 and bool(np.any(sample[..., 1:] != sample[..., :1]))
-    levels["dark"] = not is_colour and paper_is_bright(apply_levels(as_grey(sample), levels))
-    grey = apply_levels(as_grey(sample), levels)
-    form = measure_form(grey, not is_colour and looks_handwritten(grey))
-    return form | {"levels": levels, "color": is_colour, "keeps_shape": True}
+    color, grey = has_colour(some_of(values)), as_grey(some_of(values))
+    levels["dark"] = not color and paper_is_bright(apply_levels(grey, levels))
+    images = apply_levels(grey, levels)
+    image_format = measure_format(images, handwriting=not color and looks_handwritten(images))
+    return image_format | {"levels": levels, "color": color, "keeps_shape": True}
 
 
-def as_images(values: NDArray[Any], form: Form) -> NDArray[np.uint8]:
+def as_images(values: NDArray[Any], image_format: ImageFormat) -> NDArray[np.uint8]:
     """Return images from 0 to 255, on the scale of the training images."""
-    values, levels = channels_last(values, "X"), form["levels"]
-    low, high = _extremes(values)
-    span = (high - low) / (levels["high"] - levels["low"])
-    if span and values[0].size >= SMALLEST_SIDE**2 and not 1 / OTHER_SCALE < span < OTHER_SCALE:
-        warnings.warn(
-            f"These pixels run from {low:g} to {high:g}, and those in training ran from "
-            f"{levels['low']:g} to {levels['high']:g}. Are they on another scale?",
-            stacklevel=2,
-        )
-    return apply_levels(values if form["color"] else as_grey(values), levels)
+    values, levels = grey_or_rgb(values, "X"), image_format["levels"]
+    mismatch = scale_mismatch(*_extremes(values), levels, OTHER_SCALE)
+    if mismatch and values[0].size >= SMALLEST_SIDE**2:
+        warnings.warn(f"These pixels {mismatch}. Are they on another scale?", stacklevel=2)
+    return apply_levels(values if image_format["color"] else as_grey(values), levels)
 
 
 def _extremes(values: NDArray[Any]) -> tuple[float, float]:
@@ -85,7 +88,6 @@ def _extremes(values: NDArray[Any]) -> tuple[float, float]:
     low, high = float(values.min()), float(values.max())
     if low >= 0:
         return low, high
-    sample = values[:: max(1, len(values) // JUDGED)]
-    usual_low, usual_high = map(float, np.quantile(sample, [OUTLIERS, 1 - OUTLIERS]))
+    usual_low, usual_high = map(float, np.quantile(some_of(values), [OUTLIERS, 1 - OUTLIERS]))
     has_outliers = 0 < usual_high - usual_low < (high - low) / 2
     return (usual_low, usual_high) if has_outliers else (low, high)

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from digitlab.errors import listed
 from digitlab.evaluation.results import Results, wilson_interval
+from digitlab.records.history import History
+from digitlab.records.splits import Splits
 from digitlab.settings.recipes import GOOD
-from digitlab.support.errors import listed
-from digitlab.support.history import History
-from digitlab.support.splits import Splits
-from digitlab.support.spreadsheet import as_text
+from digitlab.storage.spreadsheet import as_text
 
 # A prediction's confidence is compared with this quantile of its class's predictions.
 REFERENCE_QUANTILE = 0.9
@@ -43,8 +43,8 @@ class Suspects:
     flagged: NDArray[np.bool_]
     order: NDArray[np.int64]  # most suspect first
     evidence: NDArray[np.float32]  # (images, classes)
+    notes: tuple[str, ...]  # what held flags back, and what to do about it
     can_tell: bool
-    notes: tuple[str, ...] = ()  # what held flags back, and what to do about it
 
     def verdict(self) -> str:
         if self.can_tell:
@@ -55,7 +55,7 @@ class Suspects:
         return " ".join([first, *self.notes])
 
     def table(self, results: Results) -> dict[str, Any]:
-        """The columns of data/suspects.csv."""
+        """Return the columns of data/suspects.csv."""
         columns = results.per_image(
             suggested=as_text(results.splits.classes)[self.suggested],
             score=self.scores,
@@ -87,7 +87,7 @@ def find_suspects(results: Results, history: History) -> Suspects:
             "Every validation and test image is one that the network has learnt, so its own "
             "mistakes cannot be measured. Add images that it has not seen."
         )
-        return Suspects(suggested, scores, flagged, order, evidence, False, (note,))
+        return Suspects(suggested, scores, flagged, order, evidence, (note,), can_tell=False)
 
     own_error = _own_error(results, held_out)
     weakness = (
@@ -96,7 +96,7 @@ def find_suspects(results: Results, history: History) -> Suspects:
         f"that figure rises, and end at {MOST_OWN_ERROR:.0%}. {_advice(splits)}"
     )
     if own_error >= MOST_OWN_ERROR:
-        return Suspects(suggested, scores, flagged, order, evidence, False, (weakness,))
+        return Suspects(suggested, scores, flagged, order, evidence, (weakness,), can_tell=False)
 
     # The estimated count includes the network's own confident mistakes. So the weaker the network
     # is, the fewer labels it may dispute, and the higher the score that a flag needs.
@@ -116,11 +116,11 @@ def find_suspects(results: Results, history: History) -> Suspects:
             f"labels: {listed(names, 12)}. Look through them yourself, or add images to them."
         )
     flagged &= ~splits.reviewed
-    return Suspects(suggested, scores, flagged, order, evidence, True, tuple(notes))
+    return Suspects(suggested, scores, flagged, order, evidence, tuple(notes), can_tell=True)
 
 
 def _unlearnt_classes(evidence: NDArray[np.float32], labels: NDArray[np.int64]) -> dict[int, str]:
-    """The classes that the network has not learnt, and how many of their labels it agrees with."""
+    """Return the classes that the network has not learnt, and how many labels it agrees with."""
     agrees = evidence.argmax(axis=1) == labels
     unlearnt = {}
     for label in np.unique(labels):
@@ -134,7 +134,7 @@ def _unlearnt_classes(evidence: NDArray[np.float32], labels: NDArray[np.int64]) 
 def _suggestions(
     evidence: NDArray[np.float32], labels: NDArray[np.int64], counts: NDArray[np.float64]
 ) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
-    """Each image's best class other than its label, and a score for how suspect the label is."""
+    """Return each image's best class other than its label, and how suspect the label is."""
     images = np.arange(len(labels))
     mix_ups = counts / counts.sum(axis=1, keepdims=True).clip(min=1) + RAREST_PAIR
 
@@ -150,7 +150,7 @@ def _suggestions(
 
 
 def wrong_label_counts(evidence: NDArray[np.float32], labels: NDArray[np.int64]) -> NDArray[Any]:
-    """An estimate of how many images of each true class (rows) bear each label (columns).
+    """Estimate how many images of each true class (rows) bear each label (columns).
 
     Wrong labels strike easy and hard images alike. So their fraction among the confident
     predictions stands for all, up to as many as the network disagrees with.
@@ -167,7 +167,7 @@ def wrong_label_counts(evidence: NDArray[np.float32], labels: NDArray[np.int64])
 
 
 def _own_error(results: Results, held_out: NDArray[np.int64]) -> float:
-    """The fraction of held-out images that are wrong through the network's fault, not the label's.
+    """Return the fraction of held-out images that are wrong through the network's own fault.
 
     The error rate among each class's surest predictions is put down to labels. Few images make that
     rate noisy, so only the low end of its 95% interval is taken.
@@ -184,7 +184,7 @@ def _own_error(results: Results, held_out: NDArray[np.int64]) -> float:
 
 
 def _advice(splits: Splits) -> str:
-    """How to get a stronger network. It names `good` only where that cannot be in use already."""
+    """Say how to get a stronger network. `good` is named only where it cannot be in use."""
     if max(splits.inputs.shape[1:3]) < GOOD["preprocess"]["size"]:
         return "For a stronger network, run `digitlab recipe good && dvc repro`."
     return "More images of each class would make it stronger."

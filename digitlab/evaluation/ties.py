@@ -1,7 +1,7 @@
 """Which of several settings cannot be told from the best."""
 
 from math import sqrt
-from statistics import fmean
+from statistics import fmean, pvariance
 
 from scipy.special import ndtr, stdtr  # scipy.stats takes three times as long to import
 
@@ -9,16 +9,19 @@ SIGNIFICANCE = 0.05
 
 
 def is_tied(best: list[float], other: list[float], images: int) -> bool:
-    """From each one's accuracies on so many images, one for each seed.
+    """Return whether two settings differ by no more than chance would explain.
 
-    Student's t-test judges by the spread over seeds. Without repeats there is none, and the test
-    for two shares judges by the number of images.
+    Each has an accuracy on so many images for each seed. With several seeds, Student's t-test
+    judges by their spread. With one seed, a two-proportion z-test is used.
     """
-    gap, freedom = fmean(best) - fmean(other), len(best) + len(other) - 2
-    if freedom:
-        squares = sum((x - fmean(some)) ** 2 for some in (best, other) for x in some)
-        variance = squares / freedom * (1 / len(best) + 1 / len(other))
+    gap = abs(fmean(best) - fmean(other))
+    degrees_of_freedom = len(best) + len(other) - 2
+    if degrees_of_freedom:
+        squares = len(best) * pvariance(best) + len(other) * pvariance(other)
+        variance = squares / degrees_of_freedom * (1 / len(best) + 1 / len(other))
+        p_value = 2 * stdtr(degrees_of_freedom, -gap / sqrt(variance + 1e-18))
     else:
-        variance = 2 * fmean(best + other) * (1 - fmean(best + other)) / images
-    ratio = abs(gap) / sqrt(variance + 1e-18)
-    return bool(2 * (stdtr(freedom, -ratio) if freedom else ndtr(-ratio)) >= SIGNIFICANCE)
+        accuracy = fmean(best + other)
+        variance = 2 * accuracy * (1 - accuracy) / images
+        p_value = 2 * ndtr(-gap / sqrt(variance + 1e-18))
+    return bool(p_value >= SIGNIFICANCE)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import pandas as pd
 from scipy.special import bdtr
 
+from digitlab.errors import DigitlabError, listed
 from digitlab.evaluation.results import Z95
 from digitlab.evaluation.ties import SIGNIFICANCE
-from digitlab.support.errors import DigitlabError, listed
 
 
 @dataclass(frozen=True)
@@ -32,9 +32,11 @@ class Comparison:
 
     @property
     def interval(self) -> tuple[float, float]:
-        """Bonett and Price's 95% interval for paired shares: Wald's, with one more of each kind."""
-        fixed, broken = ((len(kind) + 1) / (self.shared + 2) for kind in (self.fixed, self.broken))
-        reach = Z95 * math.sqrt((fixed + broken - (fixed - broken) ** 2) / (self.shared + 2))
+        """This is Bonett and Price's 95% interval for the difference of paired proportions."""
+        # It is the usual interval, after adding one fixed and one broken image.
+        count = self.shared + 2
+        fixed, broken = (len(self.fixed) + 1) / count, (len(self.broken) + 1) / count
+        reach = Z95 * math.sqrt((fixed + broken - (fixed - broken) ** 2) / count)
         return max(-1, fixed - broken - reach), min(1, fixed - broken + reach)
 
     @property
@@ -53,7 +55,7 @@ class Comparison:
 
 
 def mcnemar(fixed: int, broken: int) -> float:
-    """The chance that fair coin tosses split at least this unevenly."""
+    """Return the probability that fair coin tosses would split at least this unevenly."""
     return min(1.0, 2 * float(bdtr(min(fixed, broken), fixed + broken, 0.5)))
 
 
@@ -71,17 +73,20 @@ def compare(a: pd.DataFrame, b: pd.DataFrame, split: str) -> Comparison:
             f"The runs have {len(a):,} and {len(b):,} {split} images, "
             f"and are compared on the {len(both):,} that they share."
         )
-    if unknown := sorted(set(both["label_b"]) - known):  # a renamed class is no better model
+    unknown = sorted(set(both["label_b"]) - known)
+    if unknown:  # Renaming a class must not make a model look better.
         lack = f"first run has no class {listed(unknown)}"
         both = both[both["label_b"].isin(known)]
         if both.empty:
             raise DigitlabError(f"the {lack}, so the runs cannot be compared.")
         notes.append(f"The {lack}, so only the other {len(both):,} images are compared.")
-    if relabelled := int((both["label_a"] != both["label_b"]).sum()):
+    relabelled = int((both["label_a"] != both["label_b"]).sum())
+    if relabelled:
         notes.append(
             f"{relabelled:,} {split} labels differ. Both runs are judged by the second one's."
         )
-    right_a, right_b = (both["label_b"] == both[f"predicted_{run}"] for run in "ab")
+    right_a = both["predicted_a"] == both["label_b"]
+    right_b = both["predicted_b"] == both["label_b"]
     return Comparison(
         split=split,
         shared=len(both),

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
+from digitlab.errors import DigitlabError
 from digitlab.experiments.runs import Run, flatten
 from digitlab.settings.recipes import RECIPES
-from digitlab.support.errors import DigitlabError
-from digitlab.support.yaml import parse_yaml
+from digitlab.storage.yaml import parse_yaml
 
 RANKED_SPLITS = ("validation", "test")
 MOST_COLUMNS = 5
-VALUES = {name: flatten(sections) for name, (_, sections) in RECIPES.items()}
+RECIPE_VALUES = {name: flatten(sections) for name, (_, sections) in RECIPES.items()}
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Group:
 
     @property
     def validation_sets(self) -> tuple[str, ...]:
-        """One for each fold. Two groups can be compared only if they have the same."""
+        """There is one for each fold. Two groups can be compared only if they have the same."""
         return tuple(sorted({run.validation_set for run in self.runs}))
 
     @property
@@ -49,15 +49,14 @@ class Group:
         """
         by_images = defaultdict(list)
         for run in self.runs:
-            by_images[str(run.scores["test"].get("hashes"))].append(
-                run.scores["test"]["correct_of"]
-            )
+            test = run.scores["test"]
+            by_images[str(test.get("hashes"))].append(test["correct_of"])
         correct = sum(fmean(right for right, _ in pairs) for pairs in by_images.values())
         return correct, sum(pairs[0][1] for pairs in by_images.values())
 
 
 def group_runs(runs: list[Run], baseline: Run | None = None) -> list[Group]:
-    """Best first among those that can be compared. A run that was made twice is no new evidence."""
+    """Return groups, with the best first among those that can be compared. Repeats count once."""
     repeats: dict[frozenset[tuple[str, Any]], dict[Any, Run]] = {}
     baseline_key = None
     for run in [*runs, baseline] if baseline else runs:
@@ -75,7 +74,7 @@ def group_runs(runs: list[Run], baseline: Run | None = None) -> list[Group]:
 
 
 def matches(values: dict[str, Any], conditions: list[str]) -> bool:
-    """Whether parameters meet conditions such as train.hidden=19,100."""
+    """Return whether parameters meet conditions such as train.hidden=19,100."""
     for condition in conditions:
         key, _, texts = condition.partition("=")
         if key not in values or not texts:
@@ -88,7 +87,7 @@ def matches(values: dict[str, Any], conditions: list[str]) -> bool:
 
 
 def varying(groups: list[Group]) -> list[str]:
-    """The settings that tell groups apart. A recipe's name stands for the values that it sets."""
+    """Return the settings that tell groups apart. A recipe's name stands for its values."""
     rows = [group.settings for group in groups]
     keys = sorted({key for row in rows for key in row} - {"recipe"})
     differing = [key for key in keys if len({row.get(key) for row in rows}) > 1]
@@ -96,12 +95,14 @@ def varying(groups: list[Group]) -> list[str]:
         return differing
 
     def is_needed(key: str) -> bool:
-        if key not in VALUES["article"]:
+        if key not in RECIPE_VALUES["article"]:
             return key in differing
-        return any(row.get(key) != VALUES[row["recipe"]][key] for row in rows)
+        return any(row.get(key) != RECIPE_VALUES[row["recipe"]][key] for row in rows)
 
     return ["recipe", *filter(is_needed, keys)]
 
 
 def _nearest_recipe(run: Run) -> str:
-    return max(VALUES, key=lambda name: len(VALUES[name].items() & run.params.items()))
+    return max(
+        RECIPE_VALUES, key=lambda name: len(RECIPE_VALUES[name].items() & run.params.items())
+    )

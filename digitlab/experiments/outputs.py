@@ -2,7 +2,6 @@
 
 import io
 import json
-import shutil
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,10 +10,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from digitlab.errors import DigitlabError
 from digitlab.experiments.runs import Run
-from digitlab.support.dataset import spell
-from digitlab.support.errors import DigitlabError
-from digitlab.support.project import dvc, git
+from digitlab.project.git_and_dvc import dvc, empty_clone, git, share_dvc_settings
+from digitlab.records.dataset import spell
 
 PREDICTIONS = "data/predictions.csv"
 
@@ -24,7 +23,7 @@ class NotCached(DigitlabError):
 
 
 def read_predictions(run: Run) -> pd.DataFrame:
-    """The images that count in the figures. Earlier releases did not mark those."""
+    """Return the rows of the images that count in the figures. Earlier releases marked none."""
     columns = {"split", "id", "label", "predicted", "counted"}
     file = _read(run, PREDICTIONS)
     table = pd.read_csv(file, usecols=lambda name: name in columns, dtype=str, na_filter=False)
@@ -32,7 +31,7 @@ def read_predictions(run: Run) -> pd.DataFrame:
 
 
 def read_originals(run: Run) -> dict[str, NDArray[np.uint8]]:
-    """The source's images by id."""
+    """Return the source's images by id."""
     folder = run.output("decode")["path"]
     ids, images = (np.load(_read(run, f"{folder}/{name}.npy")) for name in ("ids", "images"))
     return dict(zip(spell(ids).tolist(), images, strict=True))
@@ -58,26 +57,24 @@ def require_fresh(run: Run) -> None:
     if stale:
         stages = ", ".join(sorted(stale))
         raise DigitlabError(f"the workspace's results are stale ({stages}). Run `dvc repro` first.")
-    if run.flaw:
-        raise DigitlabError(f"in the workspace, {run.flaw}. Run `dvc repro --force` first.")
+    if run.reason_to_distrust:
+        raise DigitlabError(
+            f"in the workspace, {run.reason_to_distrust}. Run `dvc repro --force` first."
+        )
 
 
 def rerun(run: Run) -> None:
     """Reproduce a commit in a temporary clone that writes to the project's DVC cache."""
     print(f"Running {run.name} again.", file=sys.stderr)
     with TemporaryDirectory() as temporary:
-        top = git(run.root, "rev-parse", "--show-toplevel")
-        git(run.root, "clone", "--shared", "--no-checkout", top, temporary)
-        git(Path(temporary), "checkout", "--detach", str(run.commit))
-        copy = Path(temporary, git(run.root, "rev-parse", "--show-prefix"))
-        if (settings := run.root / ".dvc/config.local").exists():  # it may name the remote
-            shutil.copyfile(settings, copy / ".dvc/config.local")
-        dvc(copy, "cache", "dir", "--local", str(run.root / dvc(run.root, "cache", "dir")))
+        copy = empty_clone(run.root, temporary)
+        git(copy, "checkout", "--detach", str(run.commit))
+        share_dvc_settings(run.root, copy)
         _provide(Path(run.locked["data.source"]), run.root, copy)
         dvc(copy, "repro", "validate")
 
-        hashes = (dict(each.hashes("outs")) for each in (run, Run(copy, run.name, None)))
-        if len({outputs[PREDICTIONS] for outputs in hashes}) > 1:
+        recorded, repeated = dict(run.hashes("outs")), dict(Run(copy, "", None).hashes("outs"))
+        if repeated[PREDICTIONS] != recorded[PREDICTIONS]:
             raise DigitlabError(
                 f"running {run.name} again gave other predictions than it recorded, as changed "
                 "data or another kind of CPU can. Use `dvc push` or `dvc exp push` on the machine "

@@ -8,9 +8,9 @@ from typing import Any
 from matplotlib.ticker import NullLocator, PercentFormatter
 from matplotlib.transforms import Transform
 
+from digitlab.errors import DigitlabError
 from digitlab.experiments.groups import RANKED_SPLITS, Group
 from digitlab.report.figure import chart
-from digitlab.support.errors import DigitlabError
 
 LEGEND_LINE = 0.15  # inches
 MOST_TICKS = 14
@@ -20,8 +20,9 @@ def draw_sweep(path: Path, groups: list[Group], keys: list[str], against: str | 
     """Groups that also differ in other `keys` get a line each, and are never averaged."""
     if not keys:
         raise DigitlabError("no parameter but the seed varies, so there is nothing to plot.")
-    against = against or (keys[0] if len(keys) == 1 else None)
-    if against not in keys:
+    if not against and len(keys) == 1:
+        against = keys[0]
+    if not against or against not in keys:
         raise DigitlabError(f"choose the chart's axis with --against and one of {', '.join(keys)}.")
 
     values = list({group.settings.get(against, "") for group in groups})
@@ -40,7 +41,8 @@ def draw_sweep(path: Path, groups: list[Group], keys: list[str], against: str | 
         title = "Validation (solid), on images or labels that differ, and test (hollow)"
     labels = [fill(name, 90) for name in lines] if len(lines) > 1 else []
     legend = sum(LEGEND_LINE * (label.count("\n") + 1) for label in labels)
-    with chart(path, title, against, "", below=legend + LEGEND_LINE) as axes:
+    with chart(path, below=legend + LEGEND_LINE) as axes:
+        axes.set(title=title, xlabel=against)
         for number, line in enumerate(lines.values()):
             for split, style in zip(RANKED_SPLITS, ("o-", "s:"), strict=True):
                 samples = [group.accuracies(split) for group in line]
@@ -66,7 +68,7 @@ def draw_sweep(path: Path, groups: list[Group], keys: list[str], against: str | 
 
 
 def _apart(values: list[Any], scale: Transform) -> list[Any]:
-    """Those whose labels would not run into the one before."""
+    """Return the values whose labels would not run into the one before."""
     places, kept = scale.transform(values), [0]
     for number, place in enumerate(places):
         if place - places[kept[-1]] > (places[-1] - places[0]) / MOST_TICKS:

@@ -1,16 +1,19 @@
-"""Turning scores into the chance that an answer is right, by temperature scaling.
+"""Turning scores into the probability that an answer is right, by temperature scaling.
 
 Raising all scores to one power and making them add up to 1 changes no answer. The power is chosen
 on the validation split (Guo et al. 2017), so it undoes label smoothing as well as overconfidence.
 """
+
+import math
 
 import numpy as np
 from numpy.typing import NDArray
 
 from digitlab.network.arrays import Matrix
 
-COLDEST, HOTTEST, STEPS = 0.02, 20.0, 10
-MOST_SCORES = 200_000  # more would hardly change the result
+LOWEST_TEMPERATURE, HIGHEST_TEMPERATURE = 0.02, 20.0
+HALVINGS = 10
+MOST_SCORES = 200_000  # More would hardly change the result.
 
 
 def probabilities(scores: Matrix, temperature: float) -> NDArray[np.float64]:
@@ -26,19 +29,23 @@ def confidences(scores: Matrix, temperature: float) -> NDArray[np.float64]:
 
 
 def fit_temperature(scores: Matrix, labels: NDArray[np.int64]) -> float:
-    """The one under which the confidences best foretell which answers are right."""
-    every = -(-scores.size // MOST_SCORES)
+    """Return the temperature under which the confidences best predict which answers are right."""
+    every = math.ceil(scores.size / MOST_SCORES)
     scores, labels = scores[::every], labels[::every]
     # As in Platt's method, a few images that are all right do not prove that all others will be.
-    doubt = 1 / (len(labels) + 2)
-    right = np.where(scores.argmax(axis=1) == labels, 1 - doubt, doubt)
+    smoothing = 1 / (len(labels) + 2)
+    targets = np.where(scores.argmax(axis=1) == labels, 1 - smoothing, smoothing)
 
     def loss(temperature: float) -> float:
-        chances = confidences(scores, temperature).clip(1e-12, 1 - 1e-12)
-        return float(-np.sum(right * np.log(chances) + (1 - right) * np.log1p(-chances)))
+        confidence = confidences(scores, temperature).clip(1e-12, 1 - 1e-12)
+        return float(-np.sum(targets * np.log(confidence) + (1 - targets) * np.log1p(-confidence)))
 
-    low, high = COLDEST, HOTTEST
-    for _ in range(STEPS):  # scipy.optimize would take longer to import than `article` to train
-        middle = float(np.sqrt(low * high))
-        low, high = (low, middle) if loss(middle) <= loss(1.01 * middle) else (middle, high)
+    # This is a bisection. scipy.optimize would take longer to import than `article` to train.
+    low, high = LOWEST_TEMPERATURE, HIGHEST_TEMPERATURE
+    for _ in range(HALVINGS):
+        middle = math.sqrt(low * high)
+        if loss(middle) <= loss(1.01 * middle):
+            high = middle
+        else:
+            low = middle
     return float(f"{low:.3g}")

@@ -7,12 +7,13 @@ import numpy as np
 from onnx import ModelProto, TensorProto, helper, numpy_helper
 from onnxruntime import InferenceSession
 
+from digitlab.errors import DigitlabError
 from digitlab.model.file import Model
 from digitlab.network.layers import NORM_EPSILON, Layer
-from digitlab.splits.shrinking import overlaps, shrink
-from digitlab.support.errors import DigitlabError
+from digitlab.preprocessing.downsampling import downsample, overlaps
+from digitlab.records.image_format import image_shape
 
-OPSET, IR_VERSION = 17, 8  # old enough for most runtimes
+OPSET, IR_VERSION = 17, 8  # These are old enough for most runtimes.
 OPERATORS = {"sigmoid": "Sigmoid", "tanh": "Tanh", "relu": "Relu", "linear": "Identity"}
 
 
@@ -22,7 +23,7 @@ class Graph:
         self.constants: list[Any] = []
 
     def add(self, operator: str, *inputs: Any, **attributes: Any) -> str:
-        """Each input is an earlier result's name, or a constant. Returns this result's name."""
+        """Add a node, and return its result's name. An input is such a name, or a constant."""
         names = [each if isinstance(each, str) else self._constant(each) for each in inputs]
         output = f"{operator}_{len(self.nodes)}"
         self.nodes.append(helper.make_node(operator, names, [output], **attributes))
@@ -44,7 +45,7 @@ def to_onnx(model: Model) -> ModelProto:
     graph.add("Softmax" if network.softmax else "Identity", graph.add("Flatten", x))
     graph.nodes[-1].output[0] = "scores"
 
-    shape: list[Any] = ["count", *_image_shape(model)]
+    shape: list[Any] = ["count", *image_shape(model.image_format)]
     images = helper.make_tensor_value_info("images", TensorProto.UINT8, shape)
     scores = helper.make_tensor_value_info(
         "scores", TensorProto.FLOAT, ["count", len(model.classes)]
@@ -58,12 +59,6 @@ def to_onnx(model: Model) -> ModelProto:
     return exported
 
 
-def _image_shape(model: Model) -> tuple[int, ...]:
-    """Return the shape of a source's image. A grey one has no axis for channels."""
-    height, width, channels = model.form["height"], model.form["width"], model.network.shape[2]
-    return (height, width) if channels == 1 else (height, width, channels)
-
-
 def _onnx_form(forms: dict[str, Any], thing: str, name: str) -> Any:
     if name not in forms:
         raise DigitlabError(
@@ -74,11 +69,11 @@ def _onnx_form(forms: dict[str, Any], thing: str, name: str) -> Any:
 
 def _require_same_scores(exported: ModelProto, model: Model) -> None:
     """An edit to `network/` may change what a layer does, and this file would not know."""
-    generator, shape = np.random.default_rng(0), _image_shape(model)
+    generator, shape = np.random.default_rng(0), image_shape(model.image_format)
     images = np.array(
         [generator.random(shape) ** power * 255 for power in (0.5, 1, 2, 4, 8, 16, 32)], np.uint8
     )
-    ours = model.network.scores(shrink(images, model.network.shape[:2], model.threshold))
+    ours = model.network.scores(downsample(images, model.network.shape[:2], model.threshold))
     [theirs] = InferenceSession(exported.SerializeToString()).run(None, {"images": images})
     if not np.allclose(ours, theirs, atol=1e-3):
         raise DigitlabError(
@@ -88,15 +83,17 @@ def _require_same_scores(exported: ModelProto, model: Model) -> None:
 
 
 def _inputs(graph: Graph, model: Model) -> str:
-    """Shrink as `splits/shrinking.py` does. ONNX puts the channels first, and we last."""
-    height, width = model.form["height"], model.form["width"]
+    """Shrink as `preprocessing/downsampling.py` does. ONNX puts the channels first."""
+    height, width = model.image_format["height"], model.image_format["width"]
     new_height, new_width, channels = model.network.shape
     x = graph.add("Cast", "images", to=TensorProto.FLOAT)
     x = graph.add("Reshape", x, np.array([-1, height, width, channels]))
-    x, area = graph.add("Transpose", x, perm=[0, 3, 1, 2]), 1
+    x = graph.add("Transpose", x, perm=[0, 3, 1, 2])
+    area = 1
     if (height, width) != (new_height, new_width):
         x = graph.add("MatMul", overlaps(height, new_height), x)
-        x, area = graph.add("MatMul", x, overlaps(width, new_width).T), height * width
+        x = graph.add("MatMul", x, overlaps(width, new_width).T)
+        area = height * width
     if model.threshold is not None:
         ink = graph.add("GreaterOrEqual", x, model.threshold * area)
         return graph.add("Cast", ink, to=TensorProto.FLOAT)
@@ -132,7 +129,7 @@ def _batch_norm(graph: Graph, x: str, layer: Layer) -> str:
 
 def _activation(graph: Graph, z: str, layer: Layer) -> str:
     y = graph.add(_onnx_form(OPERATORS, "activation", layer.activation), z)
-    if layer.activation == "sigmoid":  # it is clipped, as in the article
+    if layer.activation == "sigmoid":  # It is clipped, as in the article.
         y = graph.add("Where", graph.add("Less", z, -10), 0.00001, y)
         y = graph.add("Where", graph.add("Greater", z, 10), 0.99999, y)
     return y

@@ -6,23 +6,24 @@ import zlib
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from digitlab.model.network import Network
+from digitlab.errors import DigitlabError
+from digitlab.model.scoring import Network
 from digitlab.model.storing import Lacking, restored, stored
-from digitlab.support.errors import DigitlabError
-from digitlab.support.form import Form
-from digitlab.support.project import NoProject, find_root, packed_files
+from digitlab.project.library import packed_files
+from digitlab.project.root import NoProject, find_root
+from digitlab.records.image_format import ImageFormat
 
 MODEL = Path("data/model.npz")
-FORMAT = 3  # earlier formats lack the entries that have a default
+FORMAT = 3  # Earlier formats lack the entries that have a default.
 
 
 def default_model() -> Path:
-    """The project's model, or outside a project the one that ships."""
+    """Return the project's model, or outside a project the one that ships."""
     with suppress(NoProject):
         return find_root() / MODEL
     return shipped_model()
@@ -36,7 +37,7 @@ def shipped_model() -> Path:
 class Model:
     network: Network
     classes: list[str]
-    form: Form
+    image_format: ImageFormat
     threshold: int | None
     test_accuracy: float | None  # None if no test image was new to it
     test_images: int
@@ -47,11 +48,18 @@ class Model:
 
     def save(self, path: Path) -> None:
         about, arrays = stored(self.network)
-        about |= vars(self)
-        arrays["learnt"] = about.pop("learnt")
-        del about["network"]
+        about |= {
+            "classes": self.classes,
+            "form": self.image_format,
+            "threshold": self.threshold,
+            "test_accuracy": self.test_accuracy,
+            "test_images": self.test_images,
+            "temperature": self.temperature,
+            "probe": self.probe,
+        }
+        entries: dict[str, Any] = {"format": FORMAT, "about": json.dumps(about), **arrays}
         with path.open("wb") as file:  # Given a path, NumPy would add .npz to any other name.
-            np.savez(file, allow_pickle=False, format=FORMAT, about=json.dumps(about), **arrays)
+            np.savez(file, allow_pickle=False, **entries, learnt=self.learnt)
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -62,7 +70,8 @@ class Model:
             )
         try:
             with np.load(path) as arrays:
-                if (version := int(arrays["format"])) > FORMAT:
+                version = int(arrays["format"])
+                if version > FORMAT:
                     raise DigitlabError(
                         f"{path} has format {version}, and this digitlab reads up to format "
                         f"{FORMAT}. Upgrade digitlab."
@@ -71,7 +80,7 @@ class Model:
                 if "learnt" in arrays:
                     about["learnt"] = arrays["learnt"]
                 network = restored(about, arrays)
-            model = cls(network, **about)
+            model = cls(network, image_format=about.pop("form"), **about)
             if network.layers[-1].shape != (1, 1, len(model.classes)):
                 raise ValueError("the network does not fit its classes")
         except ValueError, LookupError, TypeError, EOFError, zipfile.BadZipFile, zlib.error:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from digitlab.model.network import Network
+from digitlab.model.scoring import Network
 from digitlab.network.activations import ACTIVATIONS
 from digitlab.network.architecture import Architecture, blank_weights, build
 from digitlab.network.arrays import Matrix
@@ -23,7 +23,7 @@ class Lacking(Exception):
 
 
 def stored(network: Network) -> tuple[dict[str, Any], dict[str, Matrix]]:
-    """Each layer lists the fields that it uses. An array gets a name, such as weights_0."""
+    """Return JSON, in which a layer lists the fields that it uses, and the arrays that it names."""
     entries: list[dict[str, Any]] = []
     arrays: dict[str, Matrix] = {}
     for layer in network.layers:
@@ -33,8 +33,10 @@ def stored(network: Network) -> tuple[dict[str, Any], dict[str, Matrix]]:
                 continue
             if isinstance(value, np.ndarray):
                 name = f"{field}_{sum(field in earlier for earlier in entries)}"
-                arrays[name], value = value, name
-            entry[field] = value
+                arrays[name] = value
+                entry[field] = name
+            else:
+                entry[field] = value
         entries.append(entry)
     architecture = network.architecture._asdict()
     return {"shape": network.shape, "architecture": architecture, "layers": entries}, arrays
@@ -94,6 +96,6 @@ def _check(network: Network) -> None:
     for layer in network.layers:
         if layer.activation not in ACTIVATIONS:
             raise Lacking("activation", layer.activation, "activations.py")
-        x, _ = layer_forward(layer, x, False, np.random.default_rng(0))
+        x, _ = layer_forward(layer, x, training=False, generator=np.random.default_rng(0))
         if x.shape[1:] != layer.shape:
             raise ValueError("a layer does not give the output that it states")

@@ -12,7 +12,7 @@ from digitlab.network.arrays import Matrix, Numbers
 
 def sigmoid(z: Numbers) -> tuple[Numbers, Numbers]:
     y = 1 / (1 + exp(-z))
-    y = np.where(z > 10, 0.99999, np.where(z < -10, 0.00001, y))  # as in the article's listing
+    y = np.where(z > 10, 0.99999, np.where(z < -10, 0.00001, y))  # The article clips it too.
     return y, y * (1 - y)
 
 

@@ -44,7 +44,7 @@ def build(
         layers.append(Layer("activation", shape, activation=architecture.activation))
 
     layers += dense(shape, classes, dropout if layers else 0, new_weights)
-    if architecture.loss == "squared_error":  # the cross-entropy brings its own softmax
+    if architecture.loss == "squared_error":  # The cross-entropy brings its own softmax.
         layers.append(Layer("activation", layers[-1].shape, activation="sigmoid"))
     return layers
 
@@ -61,7 +61,7 @@ def layers_for(
 
     convolution = re.fullmatch(r"([1-9]\d*)c([1-9]\d?)(?:s([1-9]\d?))?", word)
     if convolution:
-        units, window, stride = map(int, convolution.groups("1"))
+        units, window, stride = map(int, convolution.groups(default="1"))
         shape = math.ceil(height / stride), math.ceil(width / stride), units
         weights = new_weights(window * window * channels, units)
         layers = [Layer("convolution", shape, weights, window=window, stride=stride)]
@@ -89,7 +89,7 @@ def dense(shape: Shape, units: int, dropout: float, new_weights: NewWeights) -> 
     return [layer]
 
 
-def random_weights(inputs: int, units: int, scaled: bool, generator: Generator) -> Matrix:
+def random_weights(inputs: int, units: int, generator: Generator, *, scaled: bool) -> Matrix:
     """Draw evenly within 1 of zero, or within Glorot's bound, which keeps signals from fading."""
     weights = generator.random((inputs + 1, units), np.float32) * 2 - 1
     if scaled:

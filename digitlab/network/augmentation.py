@@ -10,7 +10,7 @@ from numpy.random import Generator
 
 from digitlab.network.arrays import Batch, Matrix
 
-KNOTS = 5  # along each side of the grid of bumps
+KNOTS = 5  # The grid has so many bumps along each side.
 
 
 def make_basis(height: int, width: int) -> Matrix:

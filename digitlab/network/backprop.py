@@ -19,11 +19,11 @@ from digitlab.network.layers import Layer, layer_backward, layer_forward
 from digitlab.network.muon import SMALL_SIDE, muon
 from digitlab.network.optimizers import Step, optimize
 
-PIXELS = -1  # for `backward`, the level below the first layer
+PIXELS = -1  # For `backward`, this is the level below the first layer.
 
 
 class Settings(NamedTuple):
-    """How to learn. These come from the `train` section of params.yaml."""
+    """How to learn. A field that is named like a key of `train` in params.yaml gets its value."""
 
     cross_entropy: bool = False
     article_order: bool = False
@@ -93,7 +93,7 @@ def learn(
     generator: Generator,
 ) -> Matrix:
     """Take one step, and return the outputs from before it."""
-    outputs, saved = forward(layers, x, True, generator)
+    outputs, saved = forward(layers, x, training=True, generator=generator)
     _, delta = loss(outputs, targets, settings.cross_entropy)
 
     if not settings.article_order:

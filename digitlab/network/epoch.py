@@ -48,7 +48,7 @@ def run(
             targets = batches.targets[start:end]
             outputs = learn(layers, optimizer_states, x, targets, settings, step, generator)
         else:
-            outputs, _ = forward(layers, x, False, generator)
+            outputs, _ = forward(layers, x, training=False, generator=generator)
         copy(softmax(outputs) if settings.cross_entropy else outputs, scores[start:end])
     return scores
 
@@ -59,5 +59,5 @@ def as_inputs(images: NDArray[np.uint8]) -> Batch:
 
 
 def copy(source: Matrix, target: Matrix) -> None:
-    """Primitive. Numba takes seconds to compile this one line, so it has a twin."""
+    """Primitive. Numba takes seconds to compile this one line, so it has a tuned version."""
     target[:] = source

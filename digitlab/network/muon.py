@@ -9,11 +9,11 @@ import numpy as np
 from digitlab.network.arrays import Matrix
 from digitlab.network.optimizers import Step
 
-SMALL_SIDE = 16  # a matrix with no more rows or columns than this is left to AdamW
+SMALL_SIDE = 16  # A matrix with no more rows or columns than this is left to AdamW.
 MOMENTUM = 0.9
-ADAM_STEP = 0.2  # the typical size of AdamW's steps, which lets both share a learning rate
+ADAM_STEP = 0.2  # AdamW's steps have about this size, so both can use one learning rate.
 ITERATIONS = 3
-A, B, C = 3.4445, -4.7750, 2.0315  # from the paper
+A, B, C = 3.4445, -4.7750, 2.0315  # These are from the paper.
 
 
 def muon(weights: Matrix, gradient: Matrix, mean: Matrix, step: Step) -> None:

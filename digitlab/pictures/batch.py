@@ -1,75 +1,36 @@
-"""Working through many pictures on all cores."""
+"""Working through many picture files."""
 
-import multiprocessing
-import os
-import signal
-import sys
-import threading
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
-from itertools import islice
-from typing import Any
+from collections.abc import Callable, Iterable
+from concurrent.futures import BrokenExecutor
+from pathlib import Path
 
-import cv2
+from tqdm import tqdm
 
-from digitlab.support.cores import usable_cores
-from digitlab.support.errors import DigitlabError
+from digitlab.errors import DigitlabError
 
-CHUNK, MOST_WORKERS = 32, 8
-
-_inherited: list[Callable[[list[Any]], Iterable[Any]]] = []  # in a worker, what it is to do
+SUFFIXES = {"png", "jpg", "jpeg", "jfif", "gif", "bmp", "tif", "tiff", "webp", "avif", "heic"}
+SUFFIXES |= {"heif", "pbm", "pgm", "ppm"}
+MOST_WORKERS = 8
+# Processes take most of a second to start. For fewer pictures than this, threads are quicker.
+MANY_PICTURES = 500
 
 
-def in_chunks[T, R](
-    work: Callable[[list[T]], Iterable[R]], items: Iterable[T], count: int
-) -> Iterator[R]:
-    """`work` gives a result for each item of a list. Only a few lists are in memory at a time.
+def is_picture(path: Path | str) -> bool:
+    """Go by the name alone, which needs no imaging library."""
+    _, dot, suffix = str(path).rpartition(".")
+    return bool(dot) and suffix.lower() in SUFFIXES
 
-    Threads would wait for Python's lock, and fresh processes take longer to start than hundreds of
-    pictures do to read. So workers are forked, where that is safe.
-    """
-    workers, items = min(usable_cores(), MOST_WORKERS, count), iter(items)
-    size = min(CHUNK, -(-count // max(workers, 1)))
-    chunks = iter(lambda: list(islice(items, size)), [])
-    if not (workers > 1 and sys.platform == "linux" and threading.active_count() == 1):
-        for chunk in chunks:
-            yield from work(chunk)
-        return
-    opencv_threads = cv2.getNumThreads()
-    cv2.setNumThreads(1)  # The cores go to several pictures at once.
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _start, (work,))
+
+def on_all_cores[T](work: Callable[[bytes], T], contents: Iterable[bytes], count: int) -> list[T]:
+    """Apply `work` to each of so many files' contents. Only a few are in memory at a time."""
+    from joblib import Parallel, cpu_count, delayed  # slow to import
+
+    kind = "threads" if count < MANY_PICTURES else "processes"
+    pool = Parallel(min(cpu_count(), MOST_WORKERS), prefer=kind, return_as="generator")
     try:
-        running: deque[Future[list[R]]] = deque()
-        for chunk in chunks:
-            running.append(pool.submit(_work, chunk))
-            if len(running) > 2 * workers:
-                yield from running.popleft().result()
-        for future in running:
-            yield from future.result()
-    except BrokenProcessPool:
+        results = pool(delayed(work)(content) for content in contents)
+        return list(tqdm(results, total=count, unit="picture", delay=2, leave=False))
+    except BrokenExecutor:
         raise DigitlabError(
             "a process that was reading pictures was killed, perhaps for lack of memory."
         ) from None
-    finally:
-        pool.shutdown(cancel_futures=True)
-        cv2.setNumThreads(opencv_threads)
-
-
-def _start(work: Callable[[list[Any]], Iterable[Any]]) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to report
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-    _inherited.append(work)
-
-
-def _end_with_parent() -> None:
-    parent = multiprocessing.parent_process()
-    assert parent
-    parent.join()
-    os._exit(1)
-
-
-def _work(chunk: list[Any]) -> list[Any]:
-    return list(_inherited[0](chunk))

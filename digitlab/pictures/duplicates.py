@@ -11,31 +11,39 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from digitlab.support.errors import listed
+from digitlab.errors import listed
 
 Images = NDArray[np.uint8]
 Rows = NDArray[np.int64]
 Floats = NDArray[np.float32]
 
-# Places and lengths are fractions of an image's side, counted from its middle.
-SAMPLES = np.linspace(-0.38, 0.38, 12)  # where a fingerprint samples, around the ink's centre
-BLUR = 0.04  # the standard deviation of the blur at each sample
-WIDE_BLUR = 0.1  # most of this wider blur is taken away again, so that strokes count and shade not
-CENTRES = np.linspace(-0.5, 0.5, 513)  # the places to which a centre is rounded
+# A fingerprint samples these places around the ink's centre, in fractions of the image's side.
+SAMPLES = np.linspace(-0.38, 0.38, 12)
+# This is the standard deviation of the blur at each sample.
+BLUR = 0.04
+# Most of this wider blur is taken away again, so that strokes count and shading does not.
+WIDE_BLUR = 0.1
+# The ink's centre is rounded to one of these places.
+CENTRES = np.linspace(-0.5, 0.5, 513)
 
-MAX_DISTANCE = 0.11  # between the fingerprints of two duplicates, which both have length 1
-NEIGHBOUR = 32  # this nearest neighbour tells how crowded an image's surroundings are
-MAX_RATIO = 0.23  # a duplicate's distance, as a fraction of that neighbour's
+# Fingerprints have length 1, and those of two duplicates are at most this far apart.
+MAX_DISTANCE = 0.11
+# The distance to this nearest neighbour tells how crowded an image's surroundings are.
+NEIGHBOUR = 32
+# A duplicate lies within this fraction of that distance.
+MAX_RATIO = 0.23
 
-BLOCK = 200  # so many images at most are compared with each other, pair by pair
-OVERLAP = 0.04  # the two halves of a larger block each reach this far past its middle
+# At most so many images are compared with each other, pair by pair.
+BLOCK = 200
+# The two halves of a larger block each reach this far past its middle.
+OVERLAP = 0.04
 PIXELS_AT_ONCE = 2**18
 
 
 def find_originals(
     images: Images, ids: NDArray[np.uint64], labels: Rows, parts: NDArray[np.int8]
 ) -> Rows:
-    """For each image, the row of the one that stands for all its duplicates.
+    """Return, for each image, the row of the one that stands for all its duplicates.
 
     That is the one with the lowest id, from the test part if possible and else from validation.
     """
@@ -54,7 +62,7 @@ def find_originals(
 
 
 def fingerprints(images: Images, rows: Rows) -> Floats:
-    """A row of length 1 for each of these images, or of zeros for a blank one."""
+    """Return a row of length 1 for each of these images, or a row of zeros for a blank one."""
     height, width = images.shape[1:3]
     down, across = _samplers(height), _samplers(width).swapaxes(1, 2).copy()
     chunks = []
@@ -68,7 +76,7 @@ def fingerprints(images: Images, rows: Rows) -> Floats:
 
 
 def _less_background(images: Images) -> Floats:
-    """The background is the median of an image's rim. Colour is averaged away."""
+    """Subtract the background, which is the median of an image's rim. Colour is averaged away."""
     if images.ndim == 4:
         images = images.mean(axis=3, dtype=np.float32)
     rim = np.hstack([images[:, 0], images[:, -1], images[:, :, 0], images[:, :, -1]])
@@ -77,12 +85,12 @@ def _less_background(images: Images) -> Floats:
 
 
 def _places(side: int) -> Floats:
-    """The middle of each pixel along a side."""
+    """Return the middle of each pixel along a side."""
     return ((np.arange(side) + 0.5) / side - 0.5).astype(np.float32)
 
 
 def _centres(profiles: Floats) -> Rows:
-    """Each profile's centre of mass, as a position in `CENTRES`.
+    """Return each profile's centre of mass, as a position in `CENTRES`.
 
     Ink far from the centre counts for little, since a shift may have pushed it off the image.
     """
@@ -96,7 +104,7 @@ def _centres(profiles: Floats) -> Rows:
 
 @cache
 def _samplers(side: int) -> Floats:
-    """For each centre, each pixel's weight in each sample. Weights fade towards the edges."""
+    """Return each pixel's weight in each sample, for each centre. Weights fade at the edges."""
     offsets = _places(side) - CENTRES[:, None, None]
 
     def gaussian(width: float) -> Floats:
@@ -107,7 +115,7 @@ def _samplers(side: int) -> Floats:
 
 
 def _blocks(prints: Floats) -> Iterator[Rows]:
-    """Small, overlapping sets of rows, such that close fingerprints nearly always share one.
+    """Yield small, overlapping sets of rows, such that close fingerprints nearly always meet.
 
     As in a k-d tree, a set is halved along the principal component in which it varies most.
     """
@@ -127,7 +135,7 @@ def _blocks(prints: Floats) -> Iterator[Rows]:
 
 
 def _close_pairs(prints: Floats) -> Rows:
-    """Pairs of rows that are duplicates: enough of them to connect each group."""
+    """Return pairs of rows that are duplicates. There are enough of them to connect each group."""
     # Between rows of length 1, half the squared distance is 1 minus their dot product.
     gaps = 1 - prints @ prints.T
     np.fill_diagonal(gaps, np.inf)
@@ -141,10 +149,11 @@ def _close_pairs(prints: Floats) -> Rows:
     is_close = (gaps < limits[:, None]).take(rows, axis=1)
     is_close &= is_close.T
     # Each row is paired with the first of its group, which makes most other pairs needless.
-    np.fill_diagonal(is_close, True)
+    np.fill_diagonal(is_close, val=True)
     firsts = is_close.argmax(axis=1)
-    others = np.divmod(np.flatnonzero(is_close & (firsts[:, None] < firsts)), len(rows))
-    return np.asarray(rows[np.hstack([[np.arange(len(rows)), firsts], others]).T])
+    with_first = np.column_stack([np.arange(len(rows)), firsts])
+    between_groups = np.argwhere(is_close & (firsts[:, None] < firsts))
+    return np.asarray(rows[np.vstack([with_first, between_groups])])
 
 
 def _connected(pairs: Rows, count: int) -> Rows:
@@ -163,28 +172,28 @@ def _connected(pairs: Rows, count: int) -> Rows:
 def describe_duplicates(
     originals: Rows, labels: Rows, parts: NDArray[np.int8], files: list[str]
 ) -> list[str]:
-    def examples(rows: Rows) -> str:
-        def name(row: int) -> str:
-            return files[row] if files else f"image {row}"
+    def name(row: int) -> str:
+        return files[row] if files else f"image {row}"
 
+    def examples(rows: Rows) -> str:
         return listed([f"{name(originals[row])} and {name(row)}" for row in rows], 3)
 
     notes = []
     duplicates = np.flatnonzero(originals != np.arange(len(originals)))
     if len(duplicates):
         notes.append(
-            f"Images that are copies or near-copies of another: {len(duplicates):,}, such as "
-            f"{examples(duplicates[:1])}. Copies stay in one split, and count once in an accuracy."
+            f"Images that are duplicates of another: {len(duplicates):,}, such as "
+            f"{examples(duplicates[:1])}. Duplicates stay in one split, and count once."
         )
     shared = np.flatnonzero(parts != parts[originals])
     if len(shared):
         notes.append(
-            f"The source's own parts share some of those. Copies of a validation or test image "
-            f"that lie in another part are not used: {len(shared):,}."
+            f"The source's own parts share some of those. Duplicates of a validation or test "
+            f"image that lie in another part are not used: {len(shared):,}."
         )
     conflicting = np.flatnonzero(labels != labels[originals])
     if len(conflicting):
         notes.append(
-            f"These copies have different labels, so one is wrong: {examples(conflicting)}."
+            f"These duplicates have different labels, so one is wrong: {examples(conflicting)}."
         )
     return notes

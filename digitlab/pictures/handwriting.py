@@ -5,13 +5,22 @@ import numpy as np
 
 from digitlab.pictures.ink import THRESHOLD, dark_on_light
 from digitlab.pictures.raster import Grey, morphed, resized
-from digitlab.support.form import pen_width
+from digitlab.pictures.strokes import pen_width
 
-THIN_PEN, MOST_INK = 0.1, 0.28  # shares of a picture's length, and of its area
-FEW_MARKS = 0.1  # a share of the area
-SHARP = 0.14  # a step between large shapes, as a share of the darkest mark
-COARSE = 24  # pixels along a side, at which only large shapes show
-ON_PAPER, THIN = 0.5, 0.6  # shares of the pictures; either is enough
+# A thin stroke is under this fraction of a picture's length wide.
+THIN_PEN = 0.1
+# Thin strokes cover less than this fraction of a picture.
+MOST_INK = 0.28
+# Marks on paper cover less than this fraction of it.
+FEW_MARKS = 0.1
+# At so many pixels along a side, only large shapes show.
+COARSE = 24
+# A step between two large shapes is sharp from this fraction of the darkest mark's darkness.
+SHARP = 0.14
+# A source is handwriting if this fraction of its pictures show marks on paper.
+ON_PAPER = 0.5
+# It is also handwriting if this fraction of them have thin strokes.
+THIN = 0.6
 
 
 def signs_of_writing(grey: Grey) -> tuple[bool, bool]:
@@ -33,7 +42,7 @@ def characters_in(ink: Grey) -> int:
 
 
 def _is_marks_on_paper(grey: Grey) -> bool:
-    """Other things are busy, and also hold large, sharp shapes."""
+    """Return False for a picture that is busy and also holds large, sharp shapes."""
     paper = morphed(grey, cv2.MORPH_CLOSE, max(grey.shape) // 4, max(grey.shape) // 4)
     marks = paper - grey - np.median(paper - grey)
     coarse = resized(paper, COARSE, COARSE)
@@ -42,6 +51,6 @@ def _is_marks_on_paper(grey: Grey) -> bool:
 
 
 def _has_thin_strokes(grey: Grey) -> bool:
-    """Whether the darker tones form thin lines, as writing does even in a crop or on a pattern."""
+    """Return whether the darker tones form thin lines, as writing does even on a pattern."""
     ink = grey < (grey.min() + np.quantile(grey, 0.8)) / 2
     return bool(pen_width(ink) < THIN_PEN * max(grey.shape) and ink.mean() < MOST_INK)

@@ -3,18 +3,24 @@
 import cv2
 import numpy as np
 
-from digitlab.pictures.raster import Box, Grey, around, components, morphed, scaled
+from digitlab.pictures.raster import Box, Grey, around, components, morphed, odd, scaled
 
-THRESHOLD = 0.3  # a stroke is at least this dark, where 1 is the darkest ink
-FAINTEST = 12  # grey levels; a picture with no darker ink is blank
-THIN_STROKE = 28  # pixels; a narrower stroke is found even along a picture's edge
-WORKING_SIDE = 320  # pixels; a lone character is sought at this size at most
-REACH = 0.5  # a part this near to a character, as a fraction of its length, belongs to it
-SPECK = 0.015  # a part with less than this fraction of the main one's ink is dirt
+# A stroke is at least this dark, where 1 is the darkest ink.
+THRESHOLD = 0.3
+# A picture is blank if its ink is darker than its paper by fewer grey levels than this.
+FAINTEST = 12
+# A stroke of up to so many pixels is found even along a picture's edge.
+THIN_STROKE = 28
+# A larger picture is reduced to this side before a lone character is sought in it.
+WORKING_SIDE = 320
+# A part belongs to a character if it lies within this fraction of the character's length.
+REACH = 0.5
+# A part with less than this fraction of the main part's ink is dirt.
+SPECK = 0.015
 
 
 def find_ink(grey: Grey, widest: float) -> Grey:
-    """From 0 for paper to 1 for dark ink. A stroke is at most `widest` pixels."""
+    """Return 0 for paper, and up to 1 for dark ink. A stroke is at most `widest` pixels wide."""
     grey = np.asarray(cv2.GaussianBlur(grey, (0, 0), 0.6), np.float32)
     # A closing paints over the strokes, and leaves the paper. With the edges continued, it also
     # leaves a shadow or a table that reaches them. Only thin strokes may lie along an edge.
@@ -22,7 +28,8 @@ def find_ink(grey: Grey, widest: float) -> Grey:
     continued = morphed(np.pad(grey, margin + 1, "edge"), cv2.MORPH_CLOSE, widest, widest)
     paper = continued[margin + 1 : -margin - 1, margin + 1 : -margin - 1]
     ink = np.maximum(paper, morphed(grey, cv2.MORPH_CLOSE, thin, thin)) - grey
-    ink -= np.quantile(ink[::2, ::2], 0.3)  # a closing rides on the peaks of the paper's noise
+    # A closing rides on the peaks of the paper's noise, so even blank paper has some ink.
+    ink -= np.quantile(ink[::2, ::2], 0.3)
     darkest = ink.flat[(ink * centrality(ink.shape)).argmax()]
     if darkest < FAINTEST:
         return np.zeros_like(ink)
@@ -35,12 +42,14 @@ def dark_on_light(grey: Grey) -> Grey:
     corners = small[[0, 0, -1, -1], [0, -1, 0, -1]]
     if max(np.median(small), np.median(corners)) > small.min() + np.ptp(small) / 3:
         return grey
-    paper = cv2.medianBlur(small.astype(np.uint8), max(small.shape) // 3 | 1)
-    return 255 - grey if np.sum((small - paper) ** 3 * centrality(small.shape)) > 0 else grey
+    paper = cv2.medianBlur(small.astype(np.uint8), odd(max(small.shape) // 3))
+    # Cubing keeps each difference's sign, and lets the strongest marks decide.
+    marks_are_light = np.sum((small - paper) ** 3 * centrality(small.shape)) > 0
+    return 255 - grey if marks_are_light else grey
 
 
 def centrality(shape: tuple[int, ...]) -> Grey:
-    """1 in the middle of a picture, and nearly 0 at its edges, where frames and tables lie."""
+    """Return 1 in the middle of a picture, and nearly 0 at its edges, where frames lie."""
     down, across = (np.sin(np.pi * (np.arange(side) + 0.5) / side) for side in shape)
     return np.outer(down, across).astype(np.float32)
 
@@ -51,7 +60,7 @@ def is_empty_in_the_middle(grey: Grey) -> bool:
 
 
 def lone_character(grey: Grey) -> tuple[Grey, Box]:
-    """The ink of the most prominent mark and the parts near it, and its box. Both may be empty."""
+    """Return the ink and the box of the most prominent mark with its parts. Both may be empty."""
     scale = min(1, WORKING_SIDE / max(grey.shape))
     ink = find_ink(scaled(grey, scale), max(grey.shape) * scale / 3)
     labels, boxes = components(ink > THRESHOLD)
@@ -63,7 +72,7 @@ def lone_character(grey: Grey) -> tuple[Grey, Box]:
     areas = np.bincount(labels.ravel())
 
     def is_part(number: int) -> bool:
-        """Dirt, a frame and a neighbour that the picture's edge cuts off are not."""
+        """Rule out dirt, a frame, and a neighbour that the picture's edge cuts off."""
         box = boxes[number]
         is_long = box.width > 0.75 * whole.width or box.height > 0.75 * whole.height
         is_frame = is_long and box.holds(boxes[main])

@@ -12,7 +12,7 @@ Mask = NDArray[np.bool_]
 
 
 class Box(NamedTuple):
-    """The right and the bottom lie just outside it."""
+    """A rectangle of pixels. Its right and bottom lie just outside it."""
 
     left: int
     top: int
@@ -40,7 +40,7 @@ class Box(NamedTuple):
         return Box(self.left - x, self.top - y, self.right + x, self.bottom + y)
 
     def shared(self, other: Box) -> tuple[int, int]:
-        """The width and the height that two boxes share. A negative one is a gap."""
+        """Return the width and the height that two boxes share. A negative one is a gap."""
         across = min(self.right, other.right) - max(self.left, other.left)
         return across, min(self.bottom, other.bottom) - max(self.top, other.top)
 
@@ -48,7 +48,7 @@ class Box(NamedTuple):
         return -min(self.shared(other))
 
     def overlaps(self, other: Box) -> bool:
-        """Two lines of text that only graze each other do not."""
+        """Two lines of text that only graze each other do not count as overlapping."""
         across, down = self.shared(other)
         return across > 0 and down > 0.3 * min(self.height, other.height)
 
@@ -56,11 +56,12 @@ class Box(NamedTuple):
         return around([self, other]) == self
 
     def moved(self, matrix: Points) -> Box:
-        return around_points(np.array([(x, y) for x in self[::2] for y in self[1::2]]), matrix)
+        corners = [(x, y) for x in (self.left, self.right) for y in (self.top, self.bottom)]
+        return around_points(np.array(corners), matrix)
 
 
 def around_points(points: Points, matrix: Points) -> Box:
-    """The box around these points, after an affine matrix has moved them."""
+    """Return the box around these points, after an affine matrix has moved them."""
     places = points @ matrix[:, :2].T + matrix[:, 2]
     return Box(*map(round, [*places.min(axis=0), *places.max(axis=0)]))
 
@@ -76,7 +77,7 @@ def bounds(mask: Mask) -> Box:
 
 
 def components(mask: Mask) -> tuple[NDArray[np.int32], dict[int, Box]]:
-    """Each pixel's connected component, numbered from 1, and each component's box."""
+    """Return each pixel's connected component, numbered from 1, and each component's box."""
     _, labels, statistics, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
     rows = enumerate(statistics[1:].tolist(), start=1)
     return np.asarray(labels, np.int32), {n: Box(x, y, x + w, y + h) for n, (x, y, w, h, _) in rows}
@@ -94,6 +95,11 @@ def scaled(image: Grey, factor: float) -> Grey:
 
 
 def morphed(image: Grey, operation: int, height: float, width: float) -> Grey:
-    """One of OpenCV's morphological operations, with a rectangle of about this size."""
-    window = np.ones((round(height) | 1, round(width) | 1), np.uint8)
+    """Apply one of OpenCV's morphological operations, with a rectangle of about this size."""
+    window = np.ones((odd(height), odd(width)), np.uint8)
     return np.asarray(cv2.morphologyEx(image, operation, window), np.float32)
+
+
+def odd(side: float) -> int:
+    """Return a window's side as an odd number, so that the window has a middle pixel."""
+    return round(side) // 2 * 2 + 1

@@ -5,18 +5,18 @@ A label is borne out if pictures tend to have the same one as their nearest neig
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from digitlab.pictures.batch import in_chunks
+from digitlab.pictures.batch import on_all_cores
 from digitlab.pictures.fitting import as_it_stands, fit
 from digitlab.pictures.handwriting import characters_in, is_handwriting, signs_of_writing
 from digitlab.pictures.ink import dark_on_light, lone_character
 from digitlab.pictures.opening import SOURCE_SIDE, PictureError, open_picture
 from digitlab.pictures.raster import Grey, resized, scaled
-from digitlab.support.form import MNIST_FORM
+from digitlab.records.image_format import MNIST_FORMAT
 
 COARSE = 10  # Pictures are compared at so many pixels a side.
 COLOURED = 24  # A pixel has a colour if its channels differ by more levels than this.
@@ -26,7 +26,7 @@ WEAK = 0.15  # Handwritten characters agree more than this, even in a poor photo
 CLEAR_LEAD = 0.4  # No mere writer leads the characters by this much.
 NEARLY = 0.8  # With this fraction of a rival's agreement, a label is about as good.
 
-Labels = NDArray[Any]
+Labels = NDArray[np.str_]
 Mask = NDArray[np.bool_]
 
 
@@ -50,7 +50,7 @@ class Sample:
     @classmethod
     def of(cls, rows: list[int], contents: Iterable[bytes]) -> Self:
         """A picture that cannot be opened is passed over here, and named when all are loaded."""
-        glances = in_chunks(lambda some: map(_glance, some), contents, len(rows))
+        glances = on_all_cores(_glance, contents, len(rows))
         opened = {row: each for row, each in zip(rows, glances, strict=True) if each}
         return cls(list(opened), list(opened.values()))
 
@@ -70,7 +70,9 @@ class Sample:
         points = np.array([getattr(each, feature).ravel() for each in self.glances], float)
         points += np.random.default_rng(0).normal(0, 0.01, points.shape)  # This breaks ties.
         distances = np.square(points).sum(axis=1) - 2 * points @ points.T
-        allowed = ~np.eye(len(points), dtype=bool) & (True if among is None else among)
+        allowed = ~np.eye(len(points), dtype=bool)
+        if among is not None:
+            allowed &= among
         is_same = self._pairs(labels) & allowed
         nearest = np.where(allowed, distances, np.inf).argmin(axis=1)
         chance = is_same.sum(axis=1) / allowed.sum(axis=1).clip(min=1)
@@ -107,10 +109,12 @@ def _glance(content: bytes) -> Glance | None:
         picture = open_picture(content, SOURCE_SIDE, color=True)
     except PictureError:
         return None
-    grey, rgb = picture.grey, scaled(picture.pixels, min(1, 200 / max(picture.grey.shape)))
+    grey = picture.grey
+    rgb = scaled(picture.pixels, min(1, 200 / max(grey.shape)))
     ink, _ = lone_character(dark_on_light(grey))
-    writing = as_it_stands(grey, MNIST_FORM)
-    writing = fit(ink, MNIST_FORM) if writing is None else writing
+    writing = as_it_stands(grey, MNIST_FORMAT)
+    if writing is None:
+        writing = fit(ink, MNIST_FORMAT)
 
     pixels = rgb.reshape(-1, 3)
     paper = np.median(pixels, axis=0)

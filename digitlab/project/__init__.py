@@ -1,1 +1,1 @@
-"""Writing a user's project, and bringing an older one up to date."""
+"""The user's project on disk, and what git and DVC know of it."""

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from digitlab.pictures.raster import Box, Points
 
-SURE = 0.9  # the least confidence that counts as sure
+SURE = 0.9  # An answer is sure from this confidence up.
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Character:
     box: Box  # in the pixels of the picture or page, as a viewer shows it
     stands_alone: bool = field(repr=False)  # whether it could be cut out cleanly
     scores: dict[str, float] = field(repr=False)  # the network's outputs, by class
-    image: NDArray[np.uint8] = field(repr=False, compare=False)  # in the source's form
+    image: NDArray[np.uint8] = field(repr=False, compare=False)  # in the source's image format
     input: NDArray[np.uint8] = field(repr=False, compare=False)  # as the network saw it
 
     @property
@@ -51,7 +51,7 @@ class Prediction:
 
     @property
     def predicted(self) -> str:
-        """A space parts two numbers, and an empty line two pages."""
+        """This is all the text. A space parts two numbers, and an empty line parts two pages."""
         pages = []
         for _, numbers in groupby(self.numbers, lambda number: number.page):
             lines = groupby(numbers, lambda number: number.line)
@@ -68,5 +68,5 @@ class Prediction:
 
     @property
     def scores(self) -> dict[str, float]:
-        """Empty unless there is just one character."""
+        """These are the network's outputs, if there is just one character."""
         return self.characters[0].scores if len(self.characters) == 1 else {}

@@ -1,5 +1,6 @@
 """The marks of ink on a line of text, and which of them belongs to each token."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -10,7 +11,7 @@ from digitlab.pictures.ink import THRESHOLD, find_ink
 from digitlab.pictures.raster import Box, Grey, around, bounds, components, morphed
 from digitlab.reading.ocr import HEIGHT, Token
 
-CONTEXT = HEIGHT // 2  # pixels above and below a line that are looked at too
+CONTEXT = HEIGHT // 2  # So many pixels above and below a line are looked at too.
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +33,7 @@ class Mark:
 
 
 def find_marks(strip: Grey) -> tuple[Grey, list[Mark]]:
-    """The line without any frames, and its marks. Parts above each other are one mark."""
+    """Return the line without any frames, and its marks. Parts above each other are one mark."""
     ink = find_ink(strip, HEIGHT / 2)
     strokes = (ink > THRESHOLD).astype(np.float32)
     # What is level and much longer than a character is a ruled line.
@@ -75,20 +76,25 @@ def pair(marks: list[Mark], tokens: list[Token]) -> list[Mark]:
             owned[int(np.argmin(gaps))].append(token)
         else:
             box = Box(x - HEIGHT // 6, CONTEXT + 6, x + HEIGHT // 6, CONTEXT + HEIGHT - 6)
-            paired.append(Mark(box, np.zeros((1, 1), np.float32), token, False))
+            paired.append(Mark(box, np.zeros((1, 1), np.float32), token, stands_alone=False))
 
-    for number, (box, ink) in enumerate((mark.box, mark.ink) for mark in marks):
+    for number, mark in enumerate(marks):
         own = owned[number]
         if len(own) < 2:
-            paired.append(Mark(box, ink, own[0] if own else None))
-            continue
-        centres = np.array([token.place for token in own])
-        centres = centres - centres.mean() + box.width / 2
-        cuts = [0, *((centres[1:] + centres[:-1]) / 2).clip(0, box.width).astype(int), box.width]
-        for token, (left, right) in zip(own, pairwise(cuts), strict=True):
-            part = bounds(ink[:, left:right] > 0) if left < right else Box(0, 0, 0, 0)
-            place = Box(
-                box.left + left, box.top + part.top, box.left + right, box.top + part.bottom
-            )
-            paired.append(Mark(place, ink[:, left:right][part.slices], token, False))
+            paired.append(Mark(mark.box, mark.ink, own[0] if own else None))
+        else:
+            paired += _cut(mark, own)
     return sorted(paired, key=lambda mark: mark.box.left + mark.box.right)
+
+
+def _cut(mark: Mark, tokens: list[Token]) -> Iterator[Mark]:
+    """Cut touching characters apart, halfway between their tokens."""
+    box = mark.box
+    centres = np.array([token.place for token in tokens])
+    centres = centres - centres.mean() + box.width / 2
+    halfway = ((centres[1:] + centres[:-1]) / 2).clip(0, box.width).astype(int)
+    for token, (left, right) in zip(tokens, pairwise([0, *halfway, box.width]), strict=True):
+        ink = mark.ink[:, left:right]
+        part = bounds(ink > 0) if left < right else Box(0, 0, 0, 0)
+        place = Box(box.left + left, box.top + part.top, box.left + right, box.top + part.bottom)
+        yield Mark(place, ink[part.slices], token, stands_alone=False)

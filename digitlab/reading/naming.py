@@ -12,11 +12,11 @@ from digitlab.model.calibration import confidences
 from digitlab.model.file import Model, shipped_model
 from digitlab.pictures.fitting import fit
 from digitlab.pictures.raster import Box, bounds
+from digitlab.preprocessing.downsampling import downsample
 from digitlab.reading.answers import Character
 from digitlab.reading.marks import Mark
 from digitlab.reading.ocr import DIGITS
-from digitlab.splits.shrinking import shrink
-from digitlab.support.form import image_shape
+from digitlab.records.image_format import image_shape
 
 
 class Namer:
@@ -25,29 +25,41 @@ class Namer:
 
     def name(self, marks: list[Mark]) -> list[Character]:
         """The model names each mark. The OCR's token has a say where the model knows digits."""
-        form = self.model.form
-        characters = self.ask([fit(mark.ink, form) for mark in marks], [mark.box for mark in marks])
+        image_format = self.model.image_format
+        characters = self.ask(
+            [fit(mark.ink, image_format) for mark in marks], [mark.box for mark in marks]
+        )
         if not self.knows_digits:
             return characters
         return [self._with_ocr(*each) for each in zip(characters, marks, strict=True)]
 
     def ask(self, images: list[NDArray[np.uint8]], boxes: list[Box]) -> list[Character]:
-        """The model's own answer for each image in its source's form."""
-        form, network, classes = self.model.form, self.model.network, self.model.classes
-        stack = np.array(images, np.uint8).reshape(-1, *image_shape(form))
-        inputs = shrink(stack, network.shape[:2], self.model.threshold)
-        characters = []
-        for image, box, seen, row in zip(
-            images, boxes, inputs, network.scores(inputs), strict=True
-        ):
-            name, scores = classes[row.argmax()], dict(zip(classes, row.tolist(), strict=True))
-            confidence = float(confidences(row[None], self.model.temperature)[0])
-            characters.append(Character(name, confidence, box, True, scores, image, seen))
-        return characters
+        """Return the model's own answer for each image, which is in its source's image format."""
+        image_format, network, classes = (
+            self.model.image_format,
+            self.model.network,
+            self.model.classes,
+        )
+        stack = np.array(images, np.uint8).reshape(-1, *image_shape(image_format))
+        inputs = downsample(stack, network.shape[:2], self.model.threshold)
+        scores = network.scores(inputs)
+        return [
+            Character(
+                predicted=classes[scores[n].argmax()],
+                confidence=float(confidence),
+                box=boxes[n],
+                stands_alone=True,
+                scores=dict(zip(classes, scores[n].tolist(), strict=True)),
+                image=images[n],
+                input=inputs[n],
+            )
+            for n, confidence in enumerate(confidences(scores, self.model.temperature))
+        ]
 
     def _with_ocr(self, character: Character, mark: Mark) -> Character:
         assert mark.token
         by_ocr = mark.token.digits / mark.token.digits.sum()
+        # This is the probability that the mark is a digit at all.
         is_digit = 1 if mark.text in DIGITS else min(0.5, 0.2 + float(mark.token.digits.sum()))
         if mark.stands_alone and not self.is_shipped:
             agreement = 0.5 + 0.5 * float(by_ocr[int(character.predicted)])
@@ -56,7 +68,12 @@ class Namer:
         # Neither reader may rule a digit out, and a mark that was cut from another counts less.
         scores = np.array([character.scores.get(digit, 0) + 1e-30 for digit in DIGITS])
         by_model = (scores / scores.max()) ** (1 / self.model.temperature)
-        weight = 1 if mark.stands_alone else 0.3 if self.is_shipped and mark.ink.any() else 0
+        if mark.stands_alone:
+            weight = 1.0
+        elif self.is_shipped and mark.ink.any():
+            weight = 0.3
+        else:
+            weight = 0.0
         both = (by_ocr + (0.001 if mark.text in DIGITS else 0.2)) * (by_model + 0.01) ** weight
         return replace(
             character,
@@ -67,7 +84,7 @@ class Namer:
 
     @cached_property
     def is_shipped(self) -> bool:
-        """Its file is only looked into, since a project's edits may keep it from loading."""
+        """Compare the weights. The shipped model is not loaded, since an edit may prevent that."""
         with np.load(shipped_model()) as shipped:
             top = self.model.network.arrays[-1]
             same_weights = any(np.array_equal(top, shipped[name]) for name in shipped)
@@ -75,7 +92,7 @@ class Namer:
 
     @cached_property
     def knows_digits(self) -> bool:
-        """Whether its classes are the digits that the OCR reads. Other scripts have a 7 too."""
+        """Try the model on Western digits, since another script may have classes 0 to 9 too."""
         if not set(self.model.classes) <= set(DIGITS):
             return False
         # Each row of the picture holds ten examples of one digit, from MNIST's training set.
@@ -84,7 +101,7 @@ class Namer:
         right = []
         for digit in self.model.classes:
             cropped = [ink[bounds(ink > 0.3).slices] for ink in examples[int(digit)]]
-            images = [fit(ink, self.model.form) for ink in cropped]
+            images = [fit(ink, self.model.image_format) for ink in cropped]
             answers = self.ask(images, [Box(0, 0, 0, 0)] * len(images))
             right += [answer.predicted == digit for answer in answers]
         return bool(np.mean(right) >= 0.4)

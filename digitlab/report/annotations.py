@@ -12,13 +12,13 @@ from digitlab.pictures.opening import open_pages
 from digitlab.reading.answers import Number, Prediction
 from digitlab.report.sheets import GAP, LINE, Card, font
 
-LARGEST, SMALLEST = 2048, 200  # a page's longer side is brought within these
+LARGEST, SMALLEST = 2048, 200  # A page's longer side is brought within these.
 MOST_PAGES = 200
 SURE, UNSURE = "#00703c", "#d4351c"
 
 
 def draw_answers(path: Path, answers: Sequence[tuple[Path, Prediction]]) -> None:
-    """A contact sheet of the pages. Beside each, its answers stand where their writing does."""
+    """Draw a contact sheet of the pages. Each has its answers beside it."""
     count = sum(max([1, *(number.page for number in answer.numbers)]) for _, answer in answers)
     longest = max(SMALLEST, LARGEST // ceil(sqrt(count or 1)))
     tiles = list(islice(_tiles(answers, longest), MOST_PAGES))
@@ -51,7 +51,7 @@ def _tiles(
 
 
 def _tile(picture: Image.Image, numbers: list[Number], scale: float) -> Image.Image:
-    """Under a lone character, it also shows its image and what the network saw of that."""
+    """Draw one page. A lone character also gets its image and the network's input below it."""
     answers = Image.new("RGB", picture.size, "white")
     for number in numbers:
         left, top, right, bottom = (side * scale for side in number.box)
@@ -64,7 +64,9 @@ def _tile(picture: Image.Image, numbers: list[Number], scale: float) -> Image.Im
         ImageDraw.Draw(answers).text(middle, number.predicted, colour, font(round(size)), "mm")
 
     characters = [character for number in numbers for character in number.characters]
-    cards = [Card([c.image, c.input], "").picture() for c in characters if len(characters) == 1]
+    cards = []
+    if len(characters) == 1:
+        cards.append(Card([characters[0].image, characters[0].input], "").picture())
     height = picture.height + sum(card.height + 2 for card in cards)
     tile = Image.new("RGB", (2 * picture.width + 2, height), "#e8e8e8")
     tile.paste(picture)

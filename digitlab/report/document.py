@@ -7,27 +7,31 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from jinja2 import Environment, FileSystemLoader
+from jinja2 import Environment, FileSystemLoader, Template
 from markupsafe import Markup, escape
 
-from digitlab.evaluation.results import Results, headline
+from digitlab.evaluation.collisions import find_collisions
+from digitlab.evaluation.headline import headline
+from digitlab.evaluation.results import Results
 from digitlab.evaluation.saliency import saliency
 from digitlab.evaluation.suspects import Suspects
-from digitlab.evaluation.twins import find_twins
-from digitlab.model.network import Network
-from digitlab.report.captions import advice, captions
+from digitlab.model.scoring import Network
+from digitlab.records.dataset import Dataset, spell
+from digitlab.records.history import History
+from digitlab.records.splits import SPLITS, Splits
+from digitlab.report.advice import advice
+from digitlab.report.charts import CHARTS
 from digitlab.report.pad import pad_data
-from digitlab.report.selection import Images, Selection, select
+from digitlab.report.selection import Rows, Selection, select
 from digitlab.report.sprites import as_uri, image_sprite, signed_sprite
 from digitlab.report.units import first_units
 from digitlab.settings.params import Train
-from digitlab.support.dataset import Dataset, spell
-from digitlab.support.history import History
-from digitlab.support.splits import SPLITS
-from digitlab.support.spreadsheet import as_text
+from digitlab.storage.spreadsheet import as_text
 
-PICTURE_BYTES = 9_000_000  # which keeps the page under 15 MB
-MOST_PICTURES, MOST_EXPLAINED, TRIAL = 25_000, 2000, 256
+PICTURE_BYTES = 9_000_000  # This keeps the page under 15 MB.
+MOST_PICTURES = 25_000
+MOST_EXPLAINED = 2000  # So many images get a picture of the pixels that decided their answer.
+TRIAL = 256  # So many images are tried, to learn how large their pictures are.
 # This many letters of an id tell an image from a million others, nearly always.
 SHORT_ID_LETTERS = 7
 # Labels are hashed in this many groups, so that a few new images leave most hashes as they were.
@@ -44,20 +48,10 @@ def write_report(
     params: dict[str, Any],
 ) -> None:
     """Write report.html into a folder that already holds the charts."""
-    splits, twins = results.splits, find_twins(results.splits)
-
-    def sprites(images: Images) -> dict[str, Any]:
-        originals = dataset.as_given[splits.rows[images]]
-        return {"original": image_sprite(originals), "input": image_sprite(splits.inputs[images])}
-
-    trial = np.linspace(0, len(splits.labels) - 1, TRIAL).astype(int)
-    each = sum(len(sprite["uri"]) for sprite in sprites(trial).values()) / TRIAL
-    # The network and the ids of a very large source take up to two thirds of the pictures' space.
-    pad = pad_data(network, splits)
-    taken = SHORT_ID_LETTERS * len(dataset.ids) + len(json.dumps(pad))
-    picture_bytes = max(PICTURE_BYTES - taken, PICTURE_BYTES // 3)
-    room = min(MOST_PICTURES, int(picture_bytes / each))
-    selection = select(results, suspects, twins, room)
+    splits = results.splits
+    collisions, pad = find_collisions(splits), pad_data(network, splits)
+    room = _room_for_pictures(dataset, splits, pad)
+    selection = select(results, suspects, collisions, room)
     units = first_units(network, history.first_weights, splits.inputs[::-1])
     explained = saliency(network, splits.inputs[selection.order[:MOST_EXPLAINED]])
     drawn = {
@@ -68,33 +62,33 @@ def write_report(
     first = selection.order[:TRIAL]
     is_unchanged = np.array_equal(dataset.as_given[splits.rows[first]], splits.inputs[first])
 
-    environment = Environment(loader=FileSystemLoader(Path(__file__).parent), autoescape=True)
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    environment.filters["count"] = "{:,}".format
-    environment.filters |= {"code": _with_code, "plural": _plural}
     train = Train.model_construct(**params["train"])
     if train.epochs and train.epochs != history.epochs:
         ran = f"{history.epochs} ran, of {train.epochs} asked for"
         params = params | {"train": params["train"] | {"epochs": ran}}
-    summary, texts = results.summary(), captions(history, splits.counts, train)
-    page = environment.get_template("page/report.html").render(
-        headline=headline(summary),
+    charts = {
+        chart.caption: as_uri((folder / f"{name}.png").read_bytes())
+        for name, chart in CHARTS.items()
+        if chart.caption and not (chart.needs_fixed_order and train.shuffle)
+    }
+    page = _template().render(
+        headline=headline(results.summary()),
         notes=dataset.notes + splits.notes,
         advice=advice(history, train),
-        charts={text: as_uri((folder / f"{n}.png").read_bytes()) for n, text in texts.items()},
+        charts=charts,
         verdict=suspects.verdict(),
         flagged=int(suspects.flagged.sum()),
         mistakes=int(np.sum(results.wrong & splits.is_counted)),
         lists=selection.lists,
         writers=results.writer_accuracy(),
-        twins=twins,
-        clashing=sum(map(len, twins.groups)),
+        collisions=collisions,
+        colliding=sum(map(len, collisions.groups)),
         units=units,
         params=params,
         splits=SPLITS,
         data={
             "images": _columns(results, suspects, selection),
-            "sprites": sprites(selection.order[:room]) | drawn,
+            "sprites": _sprites(dataset, splits, selection.order[:room]) | drawn,
             "pad": pad,
             "canJudge": suspects.can_tell,
             "isUnchanged": is_unchanged,
@@ -114,6 +108,28 @@ def write_report(
     (folder / "report.html").write_bytes(page.encode())
 
 
+def _sprites(dataset: Dataset, splits: Splits, rows: Rows) -> dict[str, Any]:
+    originals = dataset.as_given[splits.rows[rows]]
+    return {"original": image_sprite(originals), "input": image_sprite(splits.inputs[rows])}
+
+
+def _room_for_pictures(dataset: Dataset, splits: Splits, pad: dict[str, Any]) -> int:
+    """Return how many images can have a picture on the page."""
+    trial = _sprites(dataset, splits, np.linspace(0, len(splits.labels) - 1, TRIAL).astype(int))
+    bytes_per_image = sum(len(sprite["uri"]) for sprite in trial.values()) / TRIAL
+    # The network and the ids of a very large source take up to two thirds of the pictures' space.
+    taken = SHORT_ID_LETTERS * len(dataset.ids) + len(json.dumps(pad))
+    free = max(PICTURE_BYTES - taken, PICTURE_BYTES // 3)
+    return min(MOST_PICTURES, int(free / bytes_per_image))
+
+
+def _template() -> Template:
+    environment = Environment(loader=FileSystemLoader(Path(__file__).parent), autoescape=True)
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    environment.filters |= {"count": "{:,}".format, "code": _with_code, "plural": _plural}
+    return environment.get_template("page/report.html")
+
+
 def _with_code(text: str) -> Markup:
     """Set what stands between backticks as code."""
     return Markup(re.sub("`([^`]*)`", r"<code>\1</code>", escape(text)))
@@ -128,7 +144,7 @@ def _short_hash(values: list[Any]) -> str:
 
 
 def _label_hashes(dataset: Dataset) -> dict[str, str]:
-    """For each group of the source's images, a hash of their ids and a hash of their labels.
+    """Return a hash of the ids and a hash of the labels, for each group of the source's images.
 
     The page uses these to tell a source with more images from a source with other labels.
     Labels are hashed by name, because a new class renumbers the others.
@@ -143,7 +159,7 @@ def _label_hashes(dataset: Dataset) -> dict[str, str]:
 
 
 def _class_members(dataset: Dataset) -> list[str]:
-    """For each class, the first letters of its images' ids in the source, joined into one text.
+    """Return one text for each class, which joins the first letters of its images' ids.
 
     The page uses these to check the label of a decided image that it no longer lists.
     """
@@ -151,14 +167,14 @@ def _class_members(dataset: Dataset) -> list[str]:
     return ["".join(short_ids[dataset.labels == label]) for label in range(len(dataset.classes))]
 
 
-def _positions(selection: Selection, images: int) -> Images:
+def _positions(selection: Selection, images: int) -> Rows:
     """The page knows an image by its place in the selection."""
     positions = np.full(images + 1, -1)
     positions[selection.order] = np.arange(len(selection.order))
     return positions
 
 
-def _renumbered(nested: Any, positions: Images) -> Any:
+def _renumbered(nested: Any, positions: Rows) -> Any:
     if isinstance(nested, dict):
         return {key: _renumbered(value, positions) for key, value in nested.items()}
     if isinstance(nested, list):
@@ -168,7 +184,7 @@ def _renumbered(nested: Any, positions: Images) -> Any:
 
 def _columns(results: Results, suspects: Suspects, selection: Selection) -> dict[str, list[Any]]:
     splits, rows = results.splits, selection.order
-    twins = [selection.twin_of.get(image, -1) for image in rows.tolist()]
+    partners = [selection.collides_with.get(image, -1) for image in rows.tolist()]
     columns = {
         "id": spell(splits.ids[rows]),
         "split": np.repeat(range(len(SPLITS)), splits.counts)[rows],
@@ -177,7 +193,7 @@ def _columns(results: Results, suspects: Suspects, selection: Selection) -> dict
         "predicted": results.predicted[rows],
         "suggested": suspects.suggested[rows],
         "flagged": suspects.flagged[rows].astype(int),
-        "twin": _positions(selection, len(splits.labels))[twins],
+        "collidesWith": _positions(selection, len(splits.labels))[partners],
         "error": results.errors[rows].round(4),
         "labelScore": results.label_scores[rows].astype(float).round(3),
         "score": results.scores[rows].max(axis=1).astype(float).round(3),

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from digitlab.model.network import Network
+from digitlab.model.scoring import Network
 from digitlab.network.activations import ACTIVATIONS
-from digitlab.support.splits import Splits
+from digitlab.records.image_format import writing_fraction
+from digitlab.records.splits import Splits
 
 MOST_WEIGHTS = 800_000  # These take 4 MB of the page.
 # An activation goes to the page as a table of its outputs, so a learner's new one runs there too.
@@ -32,7 +33,7 @@ def pad_data(network: Network, splits: Splits) -> dict[str, Any]:
     ]
     z = np.sinh(np.linspace(-TABLE_REACH, TABLE_REACH, TABLE_STEPS + 1))
     names = sorted({layer.activation for layer in network.layers if layer.kind == "activation"})
-    form = splits.form
+    image_format = splits.image_format
     return {
         "layers": layers,
         "tables": {name: _encoded(ACTIVATIONS[name](z)[0]) for name in names},
@@ -41,10 +42,12 @@ def pad_data(network: Network, splits: Splits) -> dict[str, Any]:
         "probe": network.probe(),
         "shape": network.shape,
         "threshold": splits.threshold,
-        "handwriting": form["handwriting"],
+        "handwriting": image_format["handwriting"],
         # A written character fills this fraction of an image, and has its centre of mass here.
-        "box": form["box"] / max(form["height"], form["width"]),
-        "centre": [(form[side] // 2 + 0.5) / form[side] for side in ("width", "height")],
+        "box": writing_fraction(image_format),
+        "centre": [
+            (image_format[side] // 2 + 0.5) / image_format[side] for side in ("width", "height")
+        ],
     }
 
 

@@ -1,5 +1,6 @@
 """Pictures of single images: each original beside the input that the network got."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -9,8 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
-TILE, GAP, LINE = 56, 10, 16
-NARROWEST, LONGEST_NAME, PAST_CYRILLIC = 480, 8, "\u0530"
+# These lengths are in pixels.
+TILE = 56  # the side of one image
+GAP = 10
+LINE = 16  # the height of a line of text
+NARROWEST = 480  # a sheet's least width
+
+LONGEST_NAME = 8  # letters
+PAST_CYRILLIC = "\u0530"  # The font lacks most letters from this one on.
 
 
 @dataclass(frozen=True)
@@ -32,30 +39,37 @@ class Card:
         for number, image in enumerate(self.images):
             if image.ndim == 2:
                 image = 235 - (image.astype(np.uint16) * 235 // 255).astype(np.uint8)
-            height, width = (
-                max(1, TILE * side // max(image.shape[:2])) for side in image.shape[:2]
-            )
+            sides = image.shape[:2]
+            height, width = (max(1, TILE * side // max(sides)) for side in sides)
             tile = Image.fromarray(image).resize((width, height), Image.Resampling.NEAREST)
             picture.paste(tile, (number * (TILE + 2) + (TILE - width) // 2, (TILE - height) // 2))
         return picture
 
 
 def draw_sheet(path: Path, title: str, rows: Sequence[tuple[str, Sequence[Card]]]) -> None:
-    """A contact sheet: a title, then rows of cards under an optional heading each."""
-    width = max([NARROWEST] + [sum(card.width + GAP for card in cards) for _, cards in rows])
-    heights = [LINE * bool(heading) + (TILE + LINE + GAP) * bool(cards) for heading, cards in rows]
-    has_colour = any(card.mode == "RGB" for _, cards in rows for card in cards)
-    size = GAP + width, 2 * GAP + LINE + sum(heights)
-    sheet = Image.new("RGB" if has_colour else "L", size, "white")
-    _write(sheet, title, GAP, GAP)
-    top = 2 * GAP + LINE
-    for (heading, cards), height in zip(rows, heights, strict=True):
-        _write(sheet, heading, GAP, top)
-        for column, card in enumerate(cards):
-            left, card_top = GAP + column * (card.width + GAP), top + LINE * bool(heading)
-            sheet.paste(card.picture(), (left, card_top))
-            _write(sheet, card.caption, left, card_top + TILE + 1, card.width + GAP / 2)
-        top += height
+    """Draw a contact sheet. Under its title, each row has a heading, some cards, or both."""
+    texts = [(title, GAP, GAP, math.inf)]  # Each has its left, its top and its greatest width.
+    pictures = []
+    width, top = GAP + NARROWEST, 2 * GAP + LINE
+    for heading, cards in rows:
+        if heading:
+            texts.append((heading, GAP, top, math.inf))
+            top += LINE
+        left = GAP
+        for card in cards:
+            pictures.append((card.picture(), (left, top)))
+            texts.append((card.caption, left, top + TILE + 1, card.width + GAP / 2))
+            left += card.width + GAP
+        if cards:
+            top += TILE + LINE + GAP
+        width = max(width, left)
+
+    has_colour = any(picture.mode == "RGB" for picture, _ in pictures)
+    sheet = Image.new("RGB" if has_colour else "L", (width, top), "white")
+    for picture, corner in pictures:
+        sheet.paste(picture, corner)
+    for text in texts:
+        _write(sheet, *text)
     sheet.save(path, "PNG")
 
 
@@ -64,14 +78,14 @@ def in_rows(cards: Sequence[Card], columns: int = 5) -> list[tuple[str, Sequence
 
 
 def name_of(classes: Sequence[str], label: int) -> str:
-    """A class's name, shortened, or its number where the pictures' font lacks the letters."""
+    """Return a class's short name, or its number if the pictures' font lacks its letters."""
     name = classes[label]
     if max(name, default="") >= PAST_CYRILLIC or not name.isprintable():
         return f"#{label}"
     return name if len(name) <= LONGEST_NAME else name[: LONGEST_NAME - 1] + "…"
 
 
-def _write(sheet: Image.Image, text: str, left: float, top: int, width: float = 2000) -> None:
+def _write(sheet: Image.Image, text: str, left: float, top: int, width: float) -> None:
     end = left + width
     for letter in text:
         glyph, advance = _glyph(letter)
@@ -91,7 +105,7 @@ def _glyph(letter: str) -> tuple[Image.Image, float]:
 
 @cache
 def font(size: int) -> ImageFont.FreeTypeFont:
-    """The charts' font, which Matplotlib ships."""
+    """Return the charts' font, which comes with Matplotlib."""
     from matplotlib import get_data_path  # slow to import
 
     return ImageFont.truetype(

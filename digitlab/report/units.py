@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from digitlab.model.network import Inputs, Network
+from digitlab.model.scoring import Inputs, Network
 from digitlab.network.arrays import Matrix
 from digitlab.network.backprop import forward
 from digitlab.network.epoch import as_inputs
 
 MOST_UNITS, FAVOURITES = 32, 4
-MOST_OUTPUTS = 4_000_000  # of that layer, over all the images that are tried
+MOST_OUTPUTS = 4_000_000  # Images are tried until that layer has given so many outputs.
 
 
 class Units(NamedTuple):
@@ -24,10 +24,8 @@ class Units(NamedTuple):
 def first_units(network: Network, first_weights: Matrix, inputs: Inputs) -> Units:
     """The random first weights would hide what was learnt, so they are taken away."""
     depth = next(depth for depth, layer in enumerate(network.layers) if layer.weights.size)
-    layer, shape = (
-        network.layers[depth],
-        network.layers[depth - 1].shape if depth else network.shape,
-    )
+    layer = network.layers[depth]
+    shape = network.layers[depth - 1].shape if depth else network.shape
     is_change = not np.array_equal(layer.weights, first_weights)
     weights = layer.weights - first_weights if is_change else layer.weights
     are_filters = layer.kind != "dense"
@@ -38,7 +36,8 @@ def first_units(network: Network, first_weights: Matrix, inputs: Inputs) -> Unit
 
     inputs = inputs[: min(1000, max(FAVOURITES, MOST_OUTPUTS // int(np.prod(layer.shape))))]
     x = as_inputs(inputs.reshape(-1, *network.shape))
-    sums, _ = forward(network.layers[: depth + 1], x, False, np.random.default_rng(0))
+    generator = np.random.default_rng(0)
+    sums, _ = forward(network.layers[: depth + 1], x, training=False, generator=generator)
     # A filter is as excited by an image as by its best place.
     peaks = sums.reshape(len(x), -1, layer.shape[2]).max(axis=1)
     order = np.argsort(-peaks, axis=0, kind="stable")[:FAVOURITES, :MOST_UNITS]

@@ -5,22 +5,20 @@ from typing import Any
 
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
-from digitlab.support.errors import DigitlabError
-from digitlab.support.yaml import parse_yaml, write_yaml
+from digitlab.errors import DigitlabError
+from digitlab.settings.params import Analyze, Preprocess, Train
+from digitlab.storage.yaml import parse_yaml, write_yaml
 
 SAMPLE = "data/sources/mnist-sample"
-KEPT = {"seed": 0, "compiled": True}  # the keys of `train` that no recipe sets
-# The keys that the params.yaml of an earlier release may lack, and what that means.
-SINCE_0_1 = {
-    "train.compiled": True,
-    "train.start_from": "none",
-    "train.convolutions": "none",
-    "train.batch_norm": False,
-    "train.keep": "last",
-    "train.patience": "none",
-    "preprocess.fold": 0,
-}
 Sections = dict[str, dict[str, Any]]
+DEFAULTS: Sections = {
+    "data": {"source": SAMPLE},
+    "preprocess": Preprocess.defaults(),
+    "train": Train.defaults(),
+    "analyze": Analyze.defaults(),
+}
+# No recipe sets these keys of `train`.
+USERS_KEYS = ("seed", "compiled")
 
 
 def _changed(recipe: Sections, **changes: dict[str, Any]) -> Sections:
@@ -28,46 +26,9 @@ def _changed(recipe: Sections, **changes: dict[str, Any]) -> Sections:
 
 
 ARTICLE: Sections = {
-    "preprocess": {
-        "size": 7,
-        "threshold": 32,
-        "train_per_class": 100,
-        "validation_per_class": 100,
-        "test_per_class": 100,
-        "fold": 0,
-    },
-    "train": {
-        "start_from": "none",
-        "convolutions": "none",
-        "batch_norm": False,
-        "hidden": "19-19",
-        "activation": "sigmoid",
-        "init": "uniform",
-        "loss": "squared_error",
-        "label_smoothing": 0,
-        "dropout": 0,
-        "epochs": 30,
-        "min_steps": 0,
-        "batch_size": 1,
-        "shuffle": False,
-        "stop_below": "none",
-        "keep": "last",
-        "patience": "none",
-        "gradient": "article",
-        "optimizer": "sgd",
-        "learning_rate": 0.1,
-        "momentum": 0,
-        "weight_decay": 0,
-        "schedule": "constant",
-        "warmup": 0,
-        "rotate": 0,
-        "stretch": 0,
-        "shift": 0,
-        "elastic": 0,
-    },
+    "preprocess": Preprocess.defaults(),
+    "train": {key: value for key, value in Train.defaults().items() if key not in USERS_KEYS},
 }
-DEFAULTS = _changed(ARTICLE, train=KEPT)
-DEFAULTS |= {"data": {"source": SAMPLE}, "analyze": {"errors_per_class": 10}}
 FAST = _changed(
     ARTICLE,
     preprocess={
@@ -136,14 +97,14 @@ ADAPT = _changed(
 RECIPES = {
     "article": ("the article's experiment: 1,000 images of 7 x 7 bits, one at a time", ARTICLE),
     "fast": ("all images, two convolutions and Muon: trains in seconds", FAST),
-    "good": ("more epochs and stronger distortion: trains in a quarter of a minute", GOOD),
+    "good": ("more epochs and stronger augmentation: trains in a quarter of a minute", GOOD),
     "best": ("a deeper network, for longer: trains in minutes", BEST),
     "adapt": ("the shipped MNIST model, trained further: for a few digits of your own", ADAPT),
 }
 
 
 def read_params(path: Path) -> Any:
-    """The file with its comments. Its values are not checked, so a recipe can repair them."""
+    """Return the file with its comments. No value is checked, so a recipe can repair them."""
     params = parse_yaml(path.read_bytes(), path, keep_comments=True)
     if not isinstance(params, dict) or not all(isinstance(v, dict) for v in params.values()):
         raise DigitlabError(f"{path} has lost its sections. `git restore` brings it back.")
@@ -156,10 +117,11 @@ def write_params(path: Path, sections: Sections) -> None:
     for name, values in sections.items():
         section = params.setdefault(name, {})
         if name == "train":
-            values = {key: section.get(key, default) for key, default in KEPT.items()} | values
+            values = {key: section.get(key, DEFAULTS[name][key]) for key in USERS_KEYS} | values
         for key in set(section) - set(values):
             del section[key]
         section.update(values)
-        if isinstance(section.get("hidden"), str):  # so that an edit to 1024-64-32 makes no date
+        # Without quotes, DVC would take a later edit such as 1024-64-32 for a date.
+        if isinstance(section.get("hidden"), str):
             section["hidden"] = DoubleQuotedScalarString(section["hidden"])
     write_yaml(path, params)

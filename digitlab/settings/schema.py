@@ -6,8 +6,8 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from digitlab.support.errors import DigitlabError
-from digitlab.support.yaml import parse_yaml
+from digitlab.errors import DigitlabError
+from digitlab.storage.yaml import parse_yaml
 
 
 class Schema(BaseModel):
@@ -33,6 +33,7 @@ class Schema(BaseModel):
 
     @classmethod
     def _explain(cls, problem: Any) -> str:
+        """Follow the path of one of pydantic's errors to its field, and say what is allowed."""
         if problem["type"] == "value_error":
             return str(problem["ctx"]["error"])
         model: Any = cls
@@ -45,7 +46,8 @@ class Schema(BaseModel):
                 options = get_close_matches(str(key), model.model_fields, n=1)
                 hint = f"did you mean {options[0]}?" if options else "remove it"
                 return f"{'.'.join(keys)} is not a known key ({hint})"
-            model, allowed = model.model_fields[key].annotation, model.model_fields[key].description
+            field = model.model_fields[key]
+            model, allowed = field.annotation, field.description
         name = ".".join(keys) or "the file"
         allowed = allowed or f"a section with the keys {', '.join(model.model_fields)}"
         if problem["type"] == "missing":

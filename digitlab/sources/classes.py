@@ -1,22 +1,23 @@
 """A reading's classes, and whether a network could be trained on them."""
 
+import math
 import unicodedata
 
 import numpy as np
 from numpy.typing import NDArray
 
+from digitlab.errors import DigitlabError, listed
+from digitlab.records.dataset import TRAIN
 from digitlab.sources.readers import Reading
-from digitlab.support.dataset import TRAIN
-from digitlab.support.errors import DigitlabError, listed
 
 MAX_CLASSES = 200
-FEWEST = 3  # images in a class: one for each split
+FEWEST = 3  # A class needs an image for each split.
 
 
 def number_classes(reading: Reading) -> tuple[NDArray[np.int64], list[str]]:
     """Return each used image's class number, and the classes' names in natural order."""
     texts = [unicodedata.normalize("NFC", label) for label in reading.counts]
-    classes = sorted(set(texts), key=lambda text: (len(text) if text.isdecimal() else 99, text))
+    classes = sorted(set(texts), key=_natural_order)
     if not 2 <= len(classes) <= MAX_CLASSES:
         raise DigitlabError(
             f"a data set needs 2 to {MAX_CLASSES} classes, and the label "
@@ -46,6 +47,11 @@ def number_classes(reading: Reading) -> tuple[NDArray[np.int64], list[str]]:
         )
     names = [str(name) for name in reading.layout.classes or []]
     return labels, _renamed(classes, names) if names else classes
+
+
+def _natural_order(name: str) -> tuple[float, str]:
+    """Numbers come first, with 9 before 10. Other names follow in the order of their letters."""
+    return len(name) if name.isdecimal() else math.inf, name
 
 
 def _renamed(numbers: list[str], names: list[str]) -> list[str]:

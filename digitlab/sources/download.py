@@ -7,24 +7,25 @@ from pathlib import Path
 
 import pooch
 import requests
+from tqdm import tqdm
 from urllib3.exceptions import HTTPError as TransferError
 from urllib3.util import Retry
 
+from digitlab.errors import DigitlabError
 from digitlab.sources.files import MAX_BYTES
 from digitlab.sources.layout import Manifest
-from digitlab.support.errors import DigitlabError
-from digitlab.support.files import user_cache
-from digitlab.support.progress import Bar
+from digitlab.storage.folders import user_cache
 
 ATTEMPTS = 3
-LONGEST_WAIT = 60  # seconds, whatever a mirror asks for
+LONGEST_WAIT = 60  # No wait takes more seconds, whatever a mirror asks for.
 PASSING_FAULTS = {408, 429, 500, 502, 503, 504}
 
 
 def fetch(manifest: Manifest, name: str) -> Path:
     """Return a copy with the right hash: the cached one, or that of the first mirror to work."""
     checksum, cache = manifest.files[name].lower(), user_cache("downloads")
-    cached, receive = checksum.replace(":", "-"), partial(_receive, timeout=manifest.timeout)
+    cached = checksum.replace(":", "-")
+    receive = partial(_receive, timeout=manifest.timeout)
     # Each address has the time from which it may be tried again.
     urls = {f"{mirror.rstrip('/')}/{name}": 0.0 for mirror in manifest.mirrors}
     failures = {}
@@ -54,7 +55,7 @@ def _receive(url: str, path: str, _: object, timeout: float) -> None:
     with requests.get(url, headers=headers, stream=True, timeout=timeout) as response:
         response.raise_for_status()
         size = response.raw.length_remaining or 0
-        bar = Bar(desc=url.rsplit("/")[-1], total=size, unit="B", unit_scale=True, leave=False)
+        bar = tqdm(desc=url.rsplit("/")[-1], total=size, unit="B", unit_scale=True, leave=False)
         with bar, Path(path).open("wb") as file:
             for chunk in response.raw.stream(2**16, decode_content=False):
                 if max(size, file.tell() + len(chunk)) > MAX_BYTES:
@@ -66,7 +67,7 @@ def _diagnose(error: Exception) -> tuple[str, float | None]:
     """Return what went wrong, and the seconds to wait if another try could help."""
     if isinstance(error, DigitlabError):
         return str(error), None
-    if type(error) is ValueError:  # pooch has checked the hash
+    if type(error) is ValueError:  # pooch has checked the hash.
         return "it sent other bytes than the manifest's hash describes", None
     if isinstance(error, requests.HTTPError) and error.response is not None:
         status, wait = error.response.status_code, 0.0

@@ -11,17 +11,20 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
-from zipfile import BadZipFile, ZipFile
+from zipfile import ZIP_BZIP2, ZIP_DEFLATED, ZIP_LZMA, ZIP_STORED, BadZipFile, ZipFile
 
-from digitlab.support.errors import DigitlabError
+from digitlab.errors import DigitlabError
+from digitlab.storage.folders import is_clutter, walk
 
-SNAPSHOT = ".snapshot.zip"  # ends the name of what `digitlab add` makes
-MAX_BYTES, MAX_ITEMS = 2**32, 5_000_000
-MAX_DEPTH = 3  # of zips within zips
-CLUTTER = {"__macosx", "thumbs.db", "desktop.ini", "icon\r"}
+SNAPSHOT = ".snapshot.zip"  # The name of what `digitlab add` makes ends with this.
+MAX_BYTES = 2**32
+MAX_ITEMS = 5_000_000
+MAX_DEPTH = 3  # Zips within zips are opened to this depth.
 PACKINGS: dict[bytes, Any] = {b"\x1f\x8b\x08": gzip.open, b"\xfd7z": lzma.open, b"BZh": bz2.open}
 DAMAGE = EOFError, OSError, BadZipFile, zlib.error, lzma.LZMAError
-WINDOWS = 0  # as a zip names the system that made it
+WINDOWS = 0  # A zip names the system that made it by a number.
+ENCRYPTED = 1  # This is a bit among the flags of a zip's entry.
+ZIP_PACKINGS = ZIP_STORED, ZIP_DEFLATED, ZIP_BZIP2, ZIP_LZMA
 
 
 @dataclass(frozen=True)
@@ -52,37 +55,27 @@ class File:
             return stream.read(count)
 
 
-def is_clutter(name: str) -> bool:
-    """Return whether this is something that an operating system or editor left behind."""
-    return name.startswith((".", "~$")) or name.lower() in CLUTTER
-
-
 def is_manifest(source: Path) -> bool:
     return source.suffix.lower() in (".yaml", ".yml") and source.is_file()
 
 
-def walk(folder: Path, follow_links: bool, above: tuple[Path, ...] = ()) -> Iterator[Path]:
-    """Yield the files and the empty folders below a folder."""
-    if folder.resolve() in (each.resolve() for each in above):
-        raise DigitlabError(f"{folder} is a link to a folder that holds it. Remove the link.")
-    paths = sorted(folder.iterdir())
-    if above and all(is_clutter(path.name) for path in paths):
-        yield folder
-    for path in paths:
+def files_in(folder: Path, *, follow_links: bool) -> list[File]:
+    """Return the files and the empty folders below a folder."""
+    files = []
+    for path in walk(folder, follow_links=follow_links):
         if is_clutter(path.name):
             if path.is_dir() and path.name.startswith(".") and path.name != ".git":
                 print(f"Leaving out the hidden folder {path}.")
-        elif path.is_file():
-            yield path
-        elif not path.is_dir():
+        elif not (path.is_file() or path.is_dir()):
             raise DigitlabError(f"{path} is a broken link, or no ordinary file. Remove it.")
-        elif path.is_symlink() and not follow_links:
+        elif path.is_dir() and path.is_symlink() and not follow_links:
             raise DigitlabError(
                 f"{path} is a link to a folder, and DVC would miss any change behind it. "
                 "`digitlab add` follows links: run it on this source."
             )
         else:
-            yield from walk(path, follow_links, (*above, folder))
+            files.append(on_disk(path.relative_to(folder).as_posix(), path))
+    return files
 
 
 def on_disk(name: str, path: Path) -> File:
@@ -127,10 +120,11 @@ def members(file: File, folder: str, stack: ExitStack) -> list[File]:
             path = path.replace("\\", "/")
         if path.startswith("/") or ".." in path.split("/"):
             raise DigitlabError(f"{file.path} would unpack {path!r} outside its folder.")
-        if entry.flag_bits & 1 or entry.compress_type not in (0, 8, 12, 14):
+        if entry.flag_bits & ENCRYPTED or entry.compress_type not in ZIP_PACKINGS:
             raise DigitlabError(f"{file.path} has a password or a rare packing. Unpack it first.")
         path = path.removeprefix("./")
         if path and not any(map(is_clutter, path.split("/"))):
             files.append(File(folder + path, partial(archive.open, entry), entry.compress_type > 0))
             filled.add(folder + path.rstrip("/").rpartition("/")[0] + "/")
+    # A folder is listed only if it is empty.
     return [each for each in files if each.path not in filled]

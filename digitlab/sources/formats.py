@@ -2,12 +2,12 @@
 
 import re
 
+from digitlab.errors import DigitlabError
 from digitlab.sources.files import File
 from digitlab.sources.idx import is_idx, read_idx
 from digitlab.sources.read_arrays import array_table, read_npy, read_parquet
 from digitlab.sources.read_text import read_json_lines, read_text
 from digitlab.sources.table import Table
-from digitlab.support.errors import DigitlabError
 
 TEXT_NAME = re.compile(r"\.(csv|tsv|txt)\b", re.I)
 ROW_OF_NUMBERS = re.compile(rb'(?:[\d.][\d.e+-]*+[ \t,;|"-]++){10}')
@@ -48,7 +48,10 @@ OTHER_FORMATS = {
 
 
 def read_table(file: File) -> Table | None:
-    """None stands for a file that holds no data, such as a licence."""
+    """Read a data file. Return None for a file that holds no data, such as a licence.
+
+    To add a format, write a function that returns a `Table`, and call it here.
+    """
     head = file.read(2**16)
     if is_idx(head) or IDX_NAME.search(file.name):
         array = read_idx(file)

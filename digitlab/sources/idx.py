@@ -6,8 +6,8 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from digitlab.errors import DigitlabError
 from digitlab.sources.files import MAX_BYTES, MAX_ITEMS, File
-from digitlab.support.errors import DigitlabError
 
 TYPES = {0x08: ">u1", 0x09: ">i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 MAX_AXES = 64
@@ -46,8 +46,11 @@ def _parse(stream: IO[bytes]) -> NDArray[Any]:
         )
 
     expected = dtype.itemsize * math.prod(shape)
-    content = bytearray()  # grows with the bytes that are really there
-    while len(content) <= expected and (chunk := stream.read(CHUNK)):
+    content = bytearray()  # A damaged header cannot make this larger than the file.
+    while len(content) <= expected:
+        chunk = stream.read(CHUNK)
+        if not chunk:
+            break
         content += chunk
     if len(content) != expected:
         found = f"is truncated to {len(content):,}" if len(content) < expected else "holds more"

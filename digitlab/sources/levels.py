@@ -1,4 +1,4 @@
-"""What the numbers in tables and arrays mean: their axes, their range, and the ink's shade."""
+"""Finding the range and the kind of the images in a source's tables and arrays."""
 
 import re
 import string
@@ -7,18 +7,28 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from digitlab.errors import DigitlabError
+from digitlab.pictures.pixels import (
+    JUDGED_IMAGES,
+    apply_levels,
+    as_grey,
+    channels_last,
+    has_colour,
+    paper_is_bright,
+    scale_mismatch,
+    some_of,
+    usual_range,
+)
+from digitlab.pictures.strokes import looks_handwritten
+from digitlab.records.dataset import TRAIN
+from digitlab.records.image_format import Levels
 from digitlab.sources.layout import MAX_SIDE, Layout, settled_by
 from digitlab.sources.parts import parts_of
 from digitlab.sources.readers import Reading, split_rows
 from digitlab.sources.table import Table
-from digitlab.support.dataset import TRAIN
-from digitlab.support.errors import DigitlabError
-from digitlab.support.form import Levels, apply_levels, looks_handwritten
 
-SAMPLE = 2000  # images on which the ink is judged
 STRAY = 0.001  # When no more images than this fraction break a rule, those are mistakes.
 OTHER_SCALE = 4  # A part whose range is so many times wider or narrower has another scale.
-LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 EMNIST_CLASSES = {
     "letters": "-" + string.ascii_uppercase,  # These count from 1.
     "byclass": string.digits + string.ascii_uppercase + string.ascii_lowercase,
@@ -34,9 +44,9 @@ def describe_arrays(reading: Reading) -> Layout:
     if emnist and emnist[1] in EMNIST_CLASSES and not layout.classes:
         layout = layout.changed(classes=list(EMNIST_CLASSES[emnist[1]]))
 
-    sample = images_of(first, layout)[:: max(1, len(first) // SAMPLE)]
-    has_colour = sample.ndim == 4 and bool(np.any(sample[..., 1:] != sample[..., :1]))
-    layout = layout.completed(color=has_colour and not layout.handwriting, transposed=bool(emnist))
+    sample = some_of(images_of(first, layout))
+    color = has_colour(sample) and not layout.handwriting
+    layout = layout.completed(color=color, transposed=bool(emnist))
     if not layout.levels:
         training = [each for each in reading.tables if parts_of([each.path], layout)[0] == TRAIN]
         layout = layout.changed(levels=_training_range(training, layout))
@@ -57,16 +67,15 @@ def levels_of(layout: Layout) -> Levels:
 
 def images_of(table: Table, layout: Layout) -> NDArray[Any]:
     """Return a table's images as (count, height, width), or with red, green and blue last."""
-    images = channels_last(split_rows(table, layout)[0], table.path)
+    images = grey_or_rgb(split_rows(table, layout)[0], table.path)
     if images.dtype.kind == "f" and not np.isfinite(images.min() + images.max()):
         raise DigitlabError(_first_pixel(table, images, ~np.isfinite(images)) + "is not a number.")
     return images
 
 
-def channels_last(images: NDArray[Any], name: str) -> NDArray[Any]:
-    """Colour may be an image's first axis or its last. One channel, or alpha, is dropped."""
-    if images.ndim == 4 and images.shape[1] in (1, 3) and images.shape[3] > 4:
-        images = np.moveaxis(images, 1, 3)
+def grey_or_rgb(images: NDArray[Any], name: str) -> NDArray[Any]:
+    """Return images with no axis for channels, or with red, green and blue last."""
+    images = channels_last(images)
     if images.ndim == 4 and images.shape[3] in (1, 3, 4):
         images = images[..., 0] if images.shape[3] == 1 else images[..., :3]
     if images.shape[3:] not in ((), (3,)) or max(images.shape[1:3]) > MAX_SIDE:
@@ -77,13 +86,6 @@ def channels_last(images: NDArray[Any], name: str) -> NDArray[Any]:
     return images
 
 
-def as_grey(images: NDArray[Any]) -> NDArray[Any]:
-    if images.ndim == 3:
-        return images
-    grey = np.array([image @ LUMA for image in images])
-    return grey if images.dtype.kind == "f" else np.rint(grey).astype(images.dtype)
-
-
 def in_shade(images: NDArray[Any], layout: Layout) -> NDArray[Any]:
     """Return images in colour or in grey, as the layout says."""
     if not layout.color:
@@ -91,49 +93,31 @@ def in_shade(images: NDArray[Any], layout: Layout) -> NDArray[Any]:
     return images if images.ndim == 4 else np.stack([images] * 3, axis=3)
 
 
-def paper_is_bright(images: NDArray[np.uint8]) -> bool:
-    rim = np.concatenate([images[:, [0, -1]], images[:, :, [0, -1]].swapaxes(1, 2)], axis=2)
-    return bool(np.median(images) > 127 and rim.mean() > images.mean())
-
-
 def require_same_scale(table: Table, images: NDArray[Any], levels: Levels) -> None:
-    low, high = float(images.min()), float(images.max())
-    span = (high - low) / (levels["high"] - levels["low"])
-    if span and not 1 / OTHER_SCALE < span < OTHER_SCALE:
-        raise DigitlabError(
-            f"the pixels of {table.path} run from {low:g} to {high:g}, and the training images' "
-            f"from {levels['low']:g} to {levels['high']:g}. Save all parts on one scale."
-        )
+    mismatch = scale_mismatch(float(images.min()), float(images.max()), levels, OTHER_SCALE)
+    if mismatch:
+        raise DigitlabError(f"the pixels of {table.path} {mismatch}. Save all parts on one scale.")
 
 
 def _training_range(tables: list[Table], layout: Layout) -> list[float]:
-    """A few odd values among bytes are refused, since they would change the range."""
+    """Return the range of the pixels. A few odd values among bytes are refused as mistakes."""
     arrays = [in_shade(images_of(table, layout), layout) for table in tables]
     low, high = float(min(map(np.min, arrays))), float(max(map(np.max, arrays)))
     if low == high:
         raise DigitlabError(f"every pixel of {tables[0].path} is {low:g}.")
     for table, images in zip(tables, arrays, strict=True):
-        if (
-            images.dtype != np.uint8
-            and high > 127
-            and np.mean(_are_no_bytes(images[:SAMPLE])) < STRAY
-        ):
-            odd = _are_no_bytes(images)
-            if 0 < odd.reshape(len(odd), -1).any(axis=1).sum() <= max(1, STRAY * len(odd)):
+        if images.dtype == np.uint8 or high <= 127:
+            continue
+        if np.mean(_are_no_bytes(images[:JUDGED_IMAGES])) < STRAY:
+            is_odd = _are_no_bytes(images)
+            odd_images = is_odd.reshape(len(images), -1).any(axis=1).sum()
+            if 0 < odd_images <= max(1, STRAY * len(images)):
                 raise DigitlabError(
-                    _first_pixel(table, images, odd)
+                    _first_pixel(table, images, is_odd)
                     + "is not a whole number from 0 to 255, as all others are. Is it a mistake?"
                     + settled_by(f"levels: [{low:g}, {high:g}]")
                 )
     return usual_range(low, high)
-
-
-def usual_range(low: float, high: float) -> list[float]:
-    """Return 0 to 255 or 0 to 1 where these extremes fit those, and otherwise the extremes."""
-    for top in 1.0, 255.0:
-        if low >= 0 and top / 2 < high <= top:
-            return [0.0, top]
-    return [low, high]
 
 
 def _are_no_bytes(values: NDArray[Any]) -> NDArray[np.bool_]:

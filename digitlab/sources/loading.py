@@ -1,30 +1,30 @@
-"""Turning a source's picture files into images of one form."""
+"""Turning a source's picture files into images of one image format."""
 
 import math
 import re
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
-from digitlab.pictures.batch import in_chunks
+from digitlab.errors import DigitlabError, listed
+from digitlab.pictures.batch import on_all_cores
 from digitlab.pictures.fitting import single_image
 from digitlab.pictures.opening import SOURCE_SIDE, PictureError, open_picture
 from digitlab.pictures.sample import Sample
+from digitlab.records.dataset import image_id
+from digitlab.records.image_format import MNIST_FORMAT, ImageFormat
 from digitlab.sources.files import File
 from digitlab.sources.layout import MAX_SIDE, Layout, settled_by
 from digitlab.sources.question import Question
 from digitlab.sources.readers import Reading
-from digitlab.support.dataset import image_id
-from digitlab.support.errors import DigitlabError, listed
-from digitlab.support.form import MNIST_FORM, Form
-from digitlab.support.progress import with_progress
 
 SAMPLE = 200
-MAX_FILE = 2**28  # bytes of one picture, once unpacked
-MAX_IMAGES = 2**30  # bytes of all images, beyond which they are made smaller
+MAX_FILE = 2**28  # One picture file may unpack to so many bytes.
+MAX_IMAGES = 2**30  # If all images would take more bytes than this, they are made smaller.
 THUMBNAIL = 40  # pixels along a side
 
 
@@ -47,7 +47,7 @@ def describe_pictures(reading: Reading, sample: Sample) -> Layout:
         layout = layout.changed(handwriting=not layout.color and _is_handwriting(reading, sample))
     layout = layout.completed(color=not layout.handwriting and sample.is_coloured)
     if layout.handwriting or (layout.stretch and not layout.shape) or not sample.rows:
-        return layout.changed(shape=[MNIST_FORM["height"], MNIST_FORM["width"]])
+        return layout.changed(shape=[MNIST_FORMAT["height"], MNIST_FORMAT["width"]])
 
     sides = np.median([glance.size for glance in sample.glances], axis=0)
     size = math.prod(sides) * (3 if layout.color else 1) * reading.is_used.sum()
@@ -67,10 +67,14 @@ def _is_handwriting(reading: Reading, sample: Sample) -> bool:
         raise Question([replace(reading, layout=layout) for layout in layouts])
 
     # A class such as 7.5 or 12 may only be numbered so. Its pictures then hold one mark.
-    labelled = zip(reading.labels[sample.rows].tolist(), sample.glances, strict=True)
-    numbers = [(x, each.characters) for x, each in labelled if re.fullmatch(r"[-\d][\d.,:/]+", x)]
-    several = [x for x, marks in numbers if max(2, sum(map(str.isdigit, x))) <= marks <= len(x)]
-    if len(several) > len(numbers) / 2:
+    numbers, several = 0, []
+    for label, glance in zip(reading.labels[sample.rows].tolist(), sample.glances, strict=True):
+        if re.fullmatch(r"[-\d][\d.,:/]+", label):
+            numbers += 1
+            digits = sum(letter.isdigit() for letter in label)
+            if max(2, digits) <= glance.characters <= len(label):
+                several.append(label)
+    if len(several) > numbers / 2:
         raise DigitlabError(
             f"the pictures of classes such as {listed(sorted(set(several)), 3)} hold several "
             "characters, and a network learns one at a time. `digitlab predict --crops DIR` cuts "
@@ -79,10 +83,9 @@ def _is_handwriting(reading: Reading, sample: Sample) -> bool:
     return True
 
 
-def load_pictures(files: list[File], form: Form) -> list[Loaded]:
+def load_pictures(files: list[File], image_format: ImageFormat) -> list[Loaded]:
     contents = (_content(file) for file in files)
-    loading = in_chunks(lambda some: [_load(form, each) for each in some], contents, len(files))
-    results: list[Any] = list(with_progress(loading, len(files), "picture"))
+    results: list[Any] = on_all_cores(partial(_load, image_format), contents, len(files))
     pairs = zip(files, results, strict=True)
     bad = [f"{file.path}: {each}" for file, each in pairs if isinstance(each, PictureError)]
     if bad:
@@ -90,12 +93,12 @@ def load_pictures(files: list[File], form: Form) -> list[Loaded]:
     return results
 
 
-def _load(form: Form, content: bytes) -> Loaded | PictureError:
+def _load(image_format: ImageFormat, content: bytes) -> Loaded | PictureError:
     try:
-        picture = open_picture(content, SOURCE_SIDE, form.get("color", False))
+        picture = open_picture(content, SOURCE_SIDE, color=image_format.get("color", False))
     except PictureError as error:  # All bad files are named at once.
         return error
-    image = single_image(picture.pixels, form)
+    image = single_image(picture.pixels, image_format)
     grey = np.rint(picture.grey).astype(np.uint8)
     size, paper = (THUMBNAIL, THUMBNAIL), int(grey[0].mean())
     thumbnail = ImageOps.pad(Image.fromarray(grey), size, Image.Resampling.LANCZOS, paper)

@@ -8,12 +8,11 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
+from digitlab.records.dataset import TRAIN, UNUSED
+from digitlab.records.splits import SPLITS
 from digitlab.sources.layout import Layout
 from digitlab.sources.table import Table
-from digitlab.support.dataset import TRAIN
-from digitlab.support.splits import SPLITS
 
-UNUSED = -1
 ENDING = "(ing)?(set|data|images|imgs|labels|x|y)?"
 PART_WORDS = {
     "train": re.compile(f"[xy]?(train|trn|tra){ENDING}"),
@@ -38,7 +37,10 @@ def part_named(name: str) -> str | None:
 
 def part_in_path(path: str) -> str | None:
     """Go by a file's own name, or else by the nearest folder's."""
-    return next(filter(None, map(part_named, reversed(path.split("/")))), None)
+    for name in reversed(path.split("/")):
+        if part_named(name):
+            return part_named(name)
+    return None
 
 
 def parts_of(paths: Sequence[str], layout: Layout) -> Parts:
@@ -59,5 +61,6 @@ def parts_of_rows(table: Table, layout: Layout) -> Parts:
     if layout.part_column not in table.columns:
         return parts_of([table.path], layout).repeat(len(table))
     cells, positions = np.unique(table.columns[layout.part_column].astype(str), return_inverse=True)
-    parts = [SPLITS.index(part) if (part := part_named(cell)) else UNUSED for cell in cells]
+    names = [part_named(cell) for cell in cells]
+    parts = [SPLITS.index(name) if name else UNUSED for name in names]
     return np.array(parts, np.int8)[positions]

@@ -18,7 +18,7 @@ from digitlab.sources.table import LABEL, Table
 from digitlab.sources.table_layouts import column_layouts
 
 OWN_FOLDER = "{label}/*"
-SEPARATORS = "_- ."
+NAME_SEPARATORS = "_- ."
 FEW = 0.1  # Up to this fraction of the images may be strays.
 
 Division = dict[str, list[str]]  # the patterns of each part
@@ -51,16 +51,17 @@ def _folder_patterns(paths: list[str]) -> list[str]:
     # The classes may also be just those folders that lie side by side.
     parents = [folder.rpartition("/")[0] for folder in {path.rpartition("/")[0] for path in paths}]
     usual = mode(sorted(parents))
-    return from_below + from_above + ([f"{usual}/{OWN_FOLDER}"] if usual else [])
+    side_by_side = [f"{usual}/{OWN_FOLDER}"] if usual else []
+    return from_below + from_above + side_by_side
 
 
 def _name_patterns(paths: list[str]) -> list[str]:
     """Return a pattern for each field of a usual name, such as the three of CAP_A_0.png."""
     stems = [path.rpartition("/")[2].rpartition(".")[0] for path in paths]
-    usual = mode("".join(letter for letter in stem if letter in SEPARATORS) for stem in stems)
+    usual = mode("".join(letter for letter in stem if letter in NAME_SEPARATORS) for stem in stems)
     if not usual:
         return ["{label}.*"]
-    present = [separator for separator in SEPARATORS if separator in usual]
+    present = [separator for separator in NAME_SEPARATORS if separator in usual]
     patterns = [f"{{label}}{separator}*" for separator in present]
     patterns += [f"*{separator}{{label}}.*" for separator in present]
     for field in range(1, min(len(usual), 9)):
@@ -72,7 +73,8 @@ def _name_patterns(paths: list[str]) -> list[str]:
 def _divisions(paths: list[str]) -> list[Division]:
     """List the ways in which the names of folders may divide these pictures into parts."""
     shared = os.path.commonprefix(paths).count("/")  # noqa: RUF071
-    depths, unnamed = {}, Counter[int]()  # how deep the pictures lie, in a part's folder or not
+    depths = {}  # For each folder that is named like a part, this says how deep its pictures lie.
+    unnamed = Counter[int]()  # This counts the other pictures, by their depth.
     for folder, count in Counter(path.rpartition("/")[0] for path in paths).items():
         names = folder.split("/") if folder else []
         levels = [n for n in range(shared, len(names)) if part_named(names[n])]
@@ -117,8 +119,9 @@ def _list_layouts(
     for table in tables:
         if len(table.columns) < 2 or len(table) < 2 or "submission" in table.path.lower():
             continue
+        # The column of file names is the one that names the most pictures.
         counts = {n: len(set(named_pictures(table, n, paths)) - {None}) for n in table.columns}
-        column = max(counts, key=counts.__getitem__)
+        column = max(counts, key=lambda name: counts[name])
         if 2 * counts[column] > min(len(table), len(paths)):
             lists[table.path] = column
     tables = [table for table in tables if table.path in lists]

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from digitlab.errors import DigitlabError, listed
+from digitlab.records.splits import SPLITS
 from digitlab.sources.classes import number_classes
 from digitlab.sources.layout import LAYOUT, yaml_lines
 from digitlab.sources.readers import Reading
-from digitlab.support.errors import DigitlabError, listed
-from digitlab.support.splits import SPLITS
 
 DECIDING_KEYS = ("label", "parts", "handwriting")
 
@@ -54,9 +54,10 @@ def _description(reading: Reading) -> str:
 
 def _deciding_keys(reading: Reading, readings: list[Reading]) -> dict[str, Any]:
     """Return a reading's value for each key in which the readings differ."""
-    layout, keys = reading.layout, {}
+    layout = reading.layout
     if len(readings) == 1:
         return {"label": layout.label}
+    keys = {}
     for key in DECIDING_KEYS:
         if any(getattr(other.layout, key) != getattr(layout, key) for other in readings):
             keys[key] = getattr(layout, key)

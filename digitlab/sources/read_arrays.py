@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from digitlab.errors import DigitlabError, needing_extra
 from digitlab.sources.files import File
 from digitlab.sources.table import FEWEST_PIXELS, LABEL, Table, pixel_columns, table_of
-from digitlab.support.errors import DigitlabError, needing_extra
 
 
 def array_table(file: File, array: NDArray[Any]) -> Table:
@@ -71,17 +71,16 @@ def _arrow_table(file: File, table: Any) -> Table:
     features = metadata.get("info", {}).get("features", {})
     class_names = {name: each["names"] for name, each in features.items() if "names" in each}
 
-    pixels, names = None, list(columns)
-    span = pixel_columns(names, [column.dtype.kind in "buif" for column in columns.values()])
-    names = [names[n] for n in span]
+    pixels = None
+    span = pixel_columns(list(columns), [each.dtype.kind in "buif" for each in columns.values()])
+    names = list(columns)[span.start : span.stop]
     if names:
         pixels = np.column_stack([columns.pop(name) for name in names])
     elif lists and not pictures:
         pixels = _nested(max(lists.values(), key=lambda column: column.nbytes))
     if metadata or pictures:  # Hugging Face writes -1 for no label.
-        columns = {
-            n: np.where(c.astype(str) == "-1", "", c.astype(str)) for n, c in columns.items()
-        }
+        texts = {name: column.astype(str) for name, column in columns.items()}
+        columns = {name: np.where(text == "-1", "", text) for name, text in texts.items()}
     return table_of(file, columns, pixels, names, pictures=pictures, class_names=class_names)
 
 

@@ -3,7 +3,6 @@
 NumPy parses the pixels. pandas takes about twice as long for MNIST, its import included.
 """
 
-import csv
 import io
 import json
 import re
@@ -15,6 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from digitlab.errors import DigitlabError
 from digitlab.sources.files import MAX_BYTES, MAX_ITEMS, File
 from digitlab.sources.table import (
     FEWEST_PIXELS,
@@ -26,13 +26,14 @@ from digitlab.sources.table import (
     pixel_columns,
     table_of,
 )
-from digitlab.support.errors import DigitlabError
+from digitlab.storage.spreadsheet import NOT_UTF8, SEPARATORS, split_line
 
-SEPARATORS = ";\t|,"  # Commas come last, since they may be decimal commas between the others.
 ROW_NAME = re.compile(r"|(image|img|file)?[ _]?(id|index|name|path)?|unnamed.*", re.I)
-MAX_LINE, HEAD, CHUNK_ROWS = 2**21, 30, 2000
+MAX_LINE = 2**21  # characters
+HEAD = 30  # So many lines tell the separator, the header and the columns.
+ROWS_AT_ONCE = 2000
 
-Line = tuple[int, str]  # its number in the file, and its text
+NumberedLine = tuple[int, str]  # its number in the file, and its text
 
 
 def read_text(file: File) -> Table | None:
@@ -41,33 +42,26 @@ def read_text(file: File) -> Table | None:
     if not head:
         return None
     separator = _separator(head)
-    rows = [_cells(text, separator) for _, text in head]
+    rows = [split_line(text, separator) for _, text in head]
     width = _usual_width(rows)
-    start = next(n for n, row in enumerate(rows) if not _is_title(row, width))
+    start = next(number for number, row in enumerate(rows) if not _is_title(row, width))
+
     has_header = _is_header(rows[start], rows[-1])
     names = [str(number + 1) for number in range(width)]
     if has_header:
         names = (rows[start] + [""] * width)[:width]
         start += 1
     full = np.array([row for row in rows[start:] if len(row) == width], object).reshape(-1, width)
-    is_numeric = 2 * np.isfinite(as_numbers(full)).sum(axis=0) > len(full)
+    is_numeric = np.isfinite(as_numbers(full)).sum(axis=0) > len(full) / 2
     span = pixel_columns(names, is_numeric.tolist())
 
     # Either end of the pixels may turn out to be a label, so it is kept as text for now.
-    inner, chunks, numbers = span[1:-1] or range(0), [], list[int]()
-    for chunk in batched(chain(head[start:], lines), CHUNK_ROWS, strict=False):
-        chunks.append(_parse(chunk, separator, width, inner, file))
-        numbers += [number for number, _ in chunk]
-        if len(numbers) > MAX_ITEMS or len(numbers) * width > MAX_BYTES:
-            raise DigitlabError(f"{file.path} is past the limit of {MAX_ITEMS:,} rows or 4 GiB.")
-    if not chunks:
-        raise DigitlabError(f"{file.path} has a header and no rows.")
-    outer = [n for n in range(width) if n not in inner]
-    texts = dict(zip(outer, np.concatenate([each for each, _ in chunks]).T, strict=True))
+    inner = span[1:-1] if span else range(0)
+    texts, pixels, numbers = _parse_all(chain(head[start:], lines), separator, width, inner, file)
     if not span:
         return table_of(file, {names[n]: texts[n] for n in texts}, None, [], lines=numbers)
 
-    blocks = {inner.start: np.concatenate([each for _, each in chunks])}
+    blocks = {inner.start: pixels}
     for end in span[0], span[-1]:
         values = as_numbers(texts[end])
         counts_rows = len(values) > 2 and np.all(np.diff(values) == 1)
@@ -75,10 +69,29 @@ def read_text(file: File) -> Table | None:
             blocks[end] = narrowed(values)[:, None]
             del texts[end]
     pixels = np.hstack([blocks[column] for column in sorted(blocks)])
-    if not has_header:
+    if has_header:
+        pixel_names = [name for column, name in enumerate(names) if column not in texts]
+    else:
+        pixel_names = []
         names[0], names[-1] = "first", "last"
-    pixel_names = [name for n, name in enumerate(names) if has_header and n not in texts]
     return table_of(file, {names[n]: texts[n] for n in texts}, pixels, pixel_names, lines=numbers)
+
+
+def _parse_all(
+    lines: Iterator[NumberedLine], separator: str | None, width: int, inner: range, file: File
+) -> tuple[dict[int, NDArray[Any]], NDArray[Any], list[int]]:
+    """Return the outer columns by their position, the inner ones, and each row's line number."""
+    chunks, numbers = [], []
+    for chunk in batched(lines, ROWS_AT_ONCE, strict=False):
+        chunks.append(_parse(chunk, separator, width, inner, file))
+        numbers += [number for number, _ in chunk]
+        if len(numbers) > MAX_ITEMS or len(numbers) * width > MAX_BYTES:
+            raise DigitlabError(f"{file.path} is past the limit of {MAX_ITEMS:,} rows or 4 GiB.")
+    if not chunks:
+        raise DigitlabError(f"{file.path} has a header and no rows.")
+    texts, pixels = zip(*chunks, strict=True)
+    outer = [column for column in range(width) if column not in inner]
+    return dict(zip(outer, np.concatenate(texts).T, strict=True)), np.concatenate(pixels), numbers
 
 
 def read_json_lines(file: File) -> Table:
@@ -92,7 +105,7 @@ def read_json_lines(file: File) -> Table:
     return Table(file, {name: np.array(each, object) for name, each in texts.items()})
 
 
-def _lines(file: File) -> Iterator[Line]:
+def _lines(file: File) -> Iterator[NumberedLine]:
     """Yield the lines that are not empty, without the empty cells that a spreadsheet appends."""
     with file.open() as stream:
         text = io.TextIOWrapper(stream, "utf-8-sig")
@@ -103,14 +116,7 @@ def _lines(file: File) -> Iterator[Line]:
                 if line.strip(SEPARATORS + ' "\n'):
                     yield number, line.rstrip(SEPARATORS + " \n")
         except UnicodeDecodeError:
-            raise DigitlabError(f'{file.path} is not UTF-8 text. Save it as "CSV UTF-8".') from None
-
-
-def _cells(text: str, separator: str | None) -> list[str]:
-    """Split a line. No separator stands for runs of spaces."""
-    line = text if separator else text.strip()
-    [cells] = csv.reader([line], delimiter=separator or " ", skipinitialspace=True)
-    return [cell.strip() for cell in cells]
+            raise DigitlabError(f"{file.path} {NOT_UTF8}") from None
 
 
 def _usual_width(rows: list[list[str]]) -> int:
@@ -118,12 +124,17 @@ def _usual_width(rows: list[list[str]]) -> int:
     return mode(len(row) for row in reversed(rows))
 
 
-def _separator(head: list[Line]) -> str | None:
+def _separator(head: list[NumberedLine]) -> str | None:
     """Return the first separator that makes rows of pixels, or else any rows of several cells."""
     separators = [*SEPARATORS, None]
-    widths = {each: _usual_width([_cells(text, each) for _, text in head]) for each in separators}
-    wide = [each for each in separators if widths[each] >= FEWEST_PIXELS]
-    return (wide or [each for each in separators if widths[each] > 1] or [";"])[0]
+    widths = {
+        each: _usual_width([split_line(text, each) for _, text in head]) for each in separators
+    }
+    for fewest in FEWEST_PIXELS, 2:
+        for separator in separators:
+            if widths[separator] >= fewest:
+                return separator
+    return ";"
 
 
 def _is_title(row: list[str], width: int) -> bool:
@@ -139,15 +150,18 @@ def _is_header(row: list[str], later: list[str]) -> bool:
         is_known = any(LABEL.fullmatch(cell) or ROW_NAME.fullmatch(cell) for cell in row)
         return is_known or not all(map(NUMBER.fullmatch, above_numbers))
     numbers = [cell for cell in row[1:-1] if NUMBER.fullmatch(cell)]
-    counting = [[str(start + n) for n in range(len(numbers))] for start in (0, 1, 2)]
-    return 2 * len(numbers) < len(row) - 2 or (len(row) >= FEWEST_PIXELS and numbers in counting)
+    is_mostly_words = 2 * len(numbers) < len(row) - 2
+    countings = [[str(start + n) for n in range(len(numbers))] for start in (0, 1, 2)]
+    counts_columns = len(row) >= FEWEST_PIXELS and numbers in countings
+    return is_mostly_words or counts_columns
 
 
 def _parse(
-    chunk: tuple[Line, ...], separator: str | None, width: int, inner: range, file: File
+    chunk: tuple[NumberedLine, ...], separator: str | None, width: int, inner: range, file: File
 ) -> tuple[NDArray[Any], NDArray[Any]]:
     """Return the outer columns as text, and the inner ones as numbers."""
-    for kind in (np.uint8, np.float32) if inner else ():
+    kinds = [np.uint8, np.float32] if inner else []
+    for kind in kinds:
         dtype = [("before", object, (inner.start,)), ("inner", kind, (len(inner),))]
         dtype += [("after", object, (width - inner.stop,))]
         try:
@@ -160,7 +174,7 @@ def _parse(
     # This is a table without pixels, or one with decimal commas, or a bad row must be named.
     cells = np.full((len(chunk), width), "", object)
     for position, (number, text) in enumerate(chunk):
-        row = _cells(text, separator)
+        row = split_line(text, separator)
         if len(row) > width or len(row) < inner.stop + bool(inner):
             raise DigitlabError(
                 f"{file.path}, line {number}: {len(row)} cells, where a row has {width}. "

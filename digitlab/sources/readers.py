@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from digitlab.errors import DigitlabError
+from digitlab.records.dataset import TEST, TRAIN, UNUSED, VALIDATION
 from digitlab.sources.files import File
 from digitlab.sources.layout import Layout
-from digitlab.sources.parts import UNUSED, Parts, part_in_path, parts_of, parts_of_rows
+from digitlab.sources.parts import Parts, part_in_path, parts_of, parts_of_rows
 from digitlab.sources.source import Source
 from digitlab.sources.table import Table, Texts, as_labels, one_hot_positions
-from digitlab.support.dataset import TEST, TRAIN, VALIDATION
-from digitlab.support.errors import DigitlabError
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Reading:
     layout: Layout
     labels: Texts  # empty where there is none
     parts: Parts
-    writers: Texts  # likewise
+    writers: Texts  # empty where there is none
     pictures: list[File]  # empty if the images are the pixels of the tables
     tables: list[Table]  # those that hold images
     label_tables: list[Table] = field(default_factory=list)
@@ -37,14 +37,15 @@ class Reading:
         """A part that shares no class with the training part, as in test/unknown/, is not used."""
         is_used = (self.labels != "") & (self.parts != UNUSED)
         for part in VALIDATION, TEST:
-            inside, known = self.parts == part, self.labels[is_used & (self.parts == TRAIN)]
+            inside = self.parts == part
+            known = self.labels[is_used & (self.parts == TRAIN)]
             if inside.any() and not np.isin(np.unique(self.labels[inside]), known).any():
                 is_used[inside] = False
         return np.asarray(is_used)
 
     @cached_property
     def counts(self) -> dict[str, int]:
-        """The number of images in each class."""
+        """This gives the number of images in each class."""
         labels, counts = np.unique(self.labels[self.is_used], return_counts=True)
         return dict(zip(labels.tolist(), counts.tolist(), strict=True))
 
@@ -130,7 +131,7 @@ def _read_pictures(source: Source, layout: Layout) -> Reading:
 
     tables = source.tables([file for file in source.files if file.path in layout.lists])
     labels, writers = np.full((2, len(paths)), "", object)
-    is_placed = parts != UNUSED  # by its own path; any other picture goes by its table's
+    is_placed = parts != UNUSED  # A picture that its own path does not place goes by its table.
     for table in tables:
         named = named_pictures(table, layout.lists[table.path], paths)
         given = _column(table, layout.label), _column(table, layout.writer)
@@ -179,7 +180,8 @@ def named_pictures(table: Table, column: str, paths: list[str]) -> list[int | No
         by_name[name].append(number)
         by_name[name.rpartition(".")[0]].append(number)
 
-    named, home, part = [], posixpath.dirname(table.path), part_in_path(table.path)
+    home, part = posixpath.dirname(table.path), part_in_path(table.path)
+    named = []
     for cell in table.columns[column]:
         folder, name = posixpath.split(str(cell).strip().replace("\\", "/").lower())
         found = by_name.get(name, [])

@@ -5,23 +5,26 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from digitlab.errors import DigitlabError, listed
+from digitlab.pictures.pixels import apply_levels, paper_is_bright, some_of
+from digitlab.records.image_format import ImageFormat, Levels, image_shape
 from digitlab.sources.layout import Layout
-from digitlab.sources.levels import SAMPLE, images_of, in_shade, paper_is_bright, require_same_scale
+from digitlab.sources.levels import images_of, in_shade, require_same_scale
 from digitlab.sources.source import open_source
 from digitlab.sources.table import Table
 from digitlab.sources.table_layouts import own_label_layouts, shape_of
-from digitlab.support.errors import DigitlabError, listed
-from digitlab.support.form import Form, Levels, apply_levels, image_shape
 
 BYTES = Levels(low=0, high=255, dark=False, transposed=False)
 
 
-def read_rows(path: Path, form: Form) -> NDArray[np.uint8]:
-    """Any labels that the file holds are passed over."""
-    table, levels, shape = _only_table(path), form.get("levels", BYTES), list(image_shape(form))
+def read_rows(path: Path, image_format: ImageFormat) -> NDArray[np.uint8]:
+    """Return a file's images. Any labels that it holds are passed over."""
+    table = _only_table(path)
+    levels = image_format.get("levels", BYTES)
+    shape = list(image_shape(image_format))
     if levels["transposed"]:
         shape[:2] = shape[1], shape[0]
-    layouts = [Layout(shape=shape, color=form.get("color"))]
+    layouts = [Layout(shape=shape, color=image_format.get("color"))]
     if not shape_of(table, layouts[0], spare_columns=0):
         layouts = own_label_layouts(table, layouts[0])
     if len(layouts) != 1:
@@ -31,16 +34,18 @@ def read_rows(path: Path, form: Form) -> NDArray[np.uint8]:
         )
     values = in_shade(images_of(table, layouts[0]), layouts[0])
     if list(values.shape[1:]) != shape:
-        sizes = (" x ".join(map(str, each[:2])) for each in (values.shape[1:], shape))
-        raise DigitlabError("{} has images of {}, and the model's are {}.".format(path, *sizes))
+        raise DigitlabError(
+            f"{path} has images of {values.shape[1]} x {values.shape[2]}, and the model's are "
+            f"{shape[0]} x {shape[1]}."
+        )
     require_same_scale(table, values, levels)
 
     images = apply_levels(values, levels)
-    if form.get("color") or not paper_is_bright(images[:SAMPLE]):
+    if image_format.get("color") or not paper_is_bright(some_of(images)):
         return images
-    if form["handwriting"]:
+    if image_format["handwriting"]:
         return 255 - images
-    if "levels" in form:
+    if "levels" in image_format:
         raise DigitlabError(
             f"the images of {path} are negatives of those in the model's source. Save them alike."
         )

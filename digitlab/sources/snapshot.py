@@ -4,11 +4,12 @@ import shutil
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
+from tqdm import tqdm
+
 from digitlab.sources.layout import LAYOUT, yaml_lines
 from digitlab.sources.readers import Reading
-from digitlab.support.progress import with_progress
 
-UNIX = 3  # as a zip names the system that made it
+UNIX = 3  # A zip names the system that made it by a number.
 
 
 def write_snapshot(reading: Reading, path: Path) -> None:
@@ -16,7 +17,7 @@ def write_snapshot(reading: Reading, path: Path) -> None:
     lines = yaml_lines(reading.layout.model_dump(exclude_defaults=True))
     with ZipFile(path, "w") as archive:
         archive.writestr(_entry(LAYOUT), "\n".join(lines) + "\n")
-        for file in with_progress(reading.files, len(reading.files), "file", "Packing"):
+        for file in tqdm(reading.files, "Packing", unit="file", delay=2, leave=False):
             entry = _entry(file.path)
             if file.is_deflated:
                 entry.compress_type, entry.compress_level = ZIP_DEFLATED, 1

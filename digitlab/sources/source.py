@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from digitlab.pictures.suffixes import is_picture
-from digitlab.sources.files import SNAPSHOT, File, is_manifest, members, on_disk, unzipped, walk
+from digitlab.errors import DigitlabError
+from digitlab.pictures.batch import is_picture
+from digitlab.sources.files import SNAPSHOT, File, files_in, is_manifest, members, on_disk, unzipped
 from digitlab.sources.formats import read_table
 from digitlab.sources.layout import LAYOUT, Layout, Manifest
 from digitlab.sources.table import Table
-from digitlab.support.errors import DigitlabError
 
 
 @dataclass
@@ -35,11 +35,12 @@ class Source:
                     if self.given.reader:
                         raise
                     self._tables[file.path], self.failures[file.path] = None, error
-        return [table for file in files if (table := self._tables.get(file.path))]
+        tables = [self._tables.get(file.path) for file in files]
+        return [table for table in tables if table]
 
 
 @contextmanager
-def open_source(path: Path, follow_links: bool = True) -> Iterator[Source]:
+def open_source(path: Path, *, follow_links: bool = True) -> Iterator[Source]:
     """Open a folder, a zip, a data file, or the files that a manifest lists. It is only read."""
     if not path.exists():
         raise DigitlabError(f"there is no folder or file at {path}.")
@@ -52,8 +53,7 @@ def open_source(path: Path, follow_links: bool = True) -> Iterator[Source]:
             files = [on_disk(name, fetch(manifest, name)) for name in manifest.files]
             given = Layout(**manifest.model_dump(include=set(Layout.model_fields)))
         elif path.is_dir():
-            found = walk(path, follow_links)
-            files = [on_disk(each.relative_to(path).as_posix(), each) for each in found]
+            files = files_in(path, follow_links=follow_links)
         elif path.suffix.lower() == ".zip":
             files = members(on_disk(path.name, path), "", stack)
         else:

@@ -17,7 +17,8 @@ NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|\.\d+)(e[-+]?\d+)?", re.I)
 MISSING = re.compile(r"|NA|nan|NaN|N/A|n/a|NULL|null|#[A-Z/0]+[!?A]")
 LABEL = re.compile(r"labels?|class(es|[ _]?id)?|digits?|targets?|category|y", re.I)
 FEWEST_PIXELS = 9
-SMALLEST_SIDE = 5  # fewer numbers are more likely measurements, unless their names say otherwise
+# Fewer numbers than a square of this side holds are taken for pixels only if their names say so.
+SMALLEST_SIDE = 5
 
 Columns = dict[str, NDArray[Any]]
 Texts = NDArray[np.str_]
@@ -53,7 +54,9 @@ def pixel_columns(names: list[str], is_numeric: list[bool]) -> range:
     """Find the columns that hold pixels. They have numbers, and mostly names of one kind."""
     numeric = [n for n, name in enumerate(names) if is_numeric[n] and not LABEL.fullmatch(name)]
     kinds = {n: re.sub(r"\d+", "0", names[n]) for n in numeric}
-    usual, count = (Counter(kinds.values()).most_common(1) or [("", 0)])[0]
+    if not numeric:
+        return range(0)
+    [(usual, count)] = Counter(kinds.values()).most_common(1)
     if count >= FEWEST_PIXELS and 2 * count > len(numeric):
         numeric = [n for n in numeric if kinds[n] == usual]
     elif len(numeric) < SMALLEST_SIDE**2:
@@ -65,12 +68,13 @@ def table_of(file: File, columns: Columns, pixels: Any, names: list[str], **rest
     """Make a table, in which one-hot columns are joined into one. `names` are the pixels'."""
     if pixels is not None and pixels.ndim == 2:
         if (one_hot_positions(pixels[:50]) >= 0).all():  # No image has just one pixel of 1.
-            columns = columns | dict(zip(names or map(str, range(200)), pixels.T, strict=False))
+            names = names or [str(number) for number in range(pixels.shape[1])]
+            columns = columns | dict(zip(names, pixels.T, strict=True))
             pixels = None
         elif names:  # A spreadsheet may have sorted the columns.
             numbers = [[int(digits) for digits in re.findall(r"\d{1,9}", n)] for n in names]
             if numbers != sorted(numbers):
-                pixels = pixels[:, sorted(range(len(names)), key=numbers.__getitem__)]
+                pixels = pixels[:, sorted(range(len(names)), key=lambda column: numbers[column])]
 
     binary = [name for name, column in columns.items() if _is_binary(column)]
     if len(binary) > 1:
@@ -99,12 +103,12 @@ def as_labels(column: NDArray[Any]) -> Texts:
     texts = [str(value).strip() for value in values]
     texts = ["" if MISSING.fullmatch(text) else text for text in texts]
     if all(to_number(text).is_integer() for text in texts if text):
-        texts = [text and str(int(to_number(text))) for text in texts]
+        texts = [str(int(to_number(text))) if text else "" for text in texts]
     return np.array(texts, str)[positions]
 
 
 def to_number(text: str) -> float:
-    return float(text.replace(",", ".")) if NUMBER.fullmatch(text := text.strip()) else math.nan
+    return float(text.replace(",", ".")) if NUMBER.fullmatch(text.strip()) else math.nan
 
 
 def as_numbers(values: NDArray[Any]) -> NDArray[np.float64]:

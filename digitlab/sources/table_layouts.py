@@ -12,12 +12,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from digitlab.errors import DigitlabError
+from digitlab.pictures.pixels import some_of
+from digitlab.records.splits import SPLITS
 from digitlab.sources.classes import MAX_CLASSES
 from digitlab.sources.layout import Layout, settled_by
 from digitlab.sources.parts import part_in_path, part_named, parts_of, words_of
 from digitlab.sources.table import LABEL, SMALLEST_SIDE, Columns, Table, one_hot_positions
-from digitlab.support.errors import DigitlabError
-from digitlab.support.splits import SPLITS
 
 # These words of a file's name tell its content or its format, and not which data set it is.
 CONTENT_WORD = re.compile(
@@ -26,13 +27,15 @@ CONTENT_WORD = re.compile(
 )
 TECHNICAL_NUMBER = re.compile(r"idx\d|t10k|-of-\d+(-[\da-f]+)?|arr_\d+|\d+x\d+", re.I)
 MOST_PAIRINGS = 6
-# By the Kolmogorov-Smirnov distance, a pixel's values are like its neighbour's, and a label's not.
-ALIKE, UNLIKE = 0.3, 0.5
+# The Kolmogorov-Smirnov distance between the values of two neighbouring pixels is under this.
+ALIKE = 0.3
+# That between a label and the pixel beside it is over this.
+UNLIKE = 0.5
 
 
 def table_layouts(tables: list[Table], given: Layout) -> Iterator[Layout]:
     """Yield a layout for each data set among these tables, and each place for its labels."""
-    images = _without_copies([table for table in tables if table.has_images])
+    images = _without_duplicates([table for table in tables if table.has_images])
     others = [table for table in tables if not table.has_images]
     data_sets = _data_sets(images, given)
     for data_set in data_sets:
@@ -57,9 +60,8 @@ def table_layouts(tables: list[Table], given: Layout) -> Iterator[Layout]:
 def data_set_of(path: str) -> tuple[str, ...]:
     """Return what a path says besides its part, its content, its format and any numbers."""
     words = words_of(TECHNICAL_NUMBER.sub(" ", path))
-    return tuple(
-        dict.fromkeys(w for w in words if not (CONTENT_WORD.fullmatch(w) or part_named(w)))
-    )
+    words = [word for word in words if not (CONTENT_WORD.fullmatch(word) or part_named(word))]
+    return tuple(dict.fromkeys(words))
 
 
 def _part(table: Table, given: Layout) -> str:
@@ -73,22 +75,21 @@ def _parts(tables: list[Table], given: Layout) -> dict[str, list[str]]:
     has_training = any(_part(table, given) == "train" for table in tables)
     parts = defaultdict(list)
     for table in tables:
-        parts[_part(table, given) if has_training else "train"].append(
-            f"/{glob.escape(table.path)}"
-        )
+        part = _part(table, given) if has_training else "train"
+        parts[part].append(f"/{glob.escape(table.path)}")
     return {part: parts[part] for part in SPLITS if part in parts}
 
 
-def _without_copies(tables: list[Table]) -> list[Table]:
+def _without_duplicates(tables: list[Table]) -> list[Table]:
     """Some downloads hold each file both packed and unpacked."""
 
-    def is_copy(a: Table, b: Table) -> bool:
+    def is_duplicate(a: Table, b: Table) -> bool:
         is_comparable = a.pixels is not None and b.pixels is not None
         if not is_comparable or part_in_path(a.path) != part_in_path(b.path):
             return False
         return np.array_equal(a.pixels[:9], b.pixels[:9]) and np.array_equal(a.pixels, b.pixels)
 
-    return [a for n, a in enumerate(tables) if not any(is_copy(a, b) for b in tables[:n])]
+    return [a for n, a in enumerate(tables) if not any(is_duplicate(a, b) for b in tables[:n])]
 
 
 def _data_sets(tables: list[Table], given: Layout) -> list[list[Table]]:
@@ -121,10 +122,14 @@ def column_layouts(contents: Columns, given: Layout) -> list[Layout]:
     if given.label in columns:
         return [layout]
     columns = [name for name in columns if name not in (layout.part_column, layout.writer)]
-    if given.label:
-        chosen = {"first": columns[:1], "last": columns[-1:]}.get(given.label.split()[-1], [])
-    else:
+    if not given.label:
         chosen = [name for name in columns if LABEL.fullmatch(name)] or columns
+    elif given.label in ("first", "one-hot first"):
+        chosen = columns[:1]
+    elif given.label in ("last", "one-hot last"):
+        chosen = columns[-1:]
+    else:
+        chosen = []
     return [layout.changed(label=name) for name in chosen]
 
 
@@ -143,16 +148,14 @@ def own_label_layouts(table: Table, given: Layout) -> list[Layout]:
     if shape:
         layouts += column_layouts(table.columns, given.changed(shape=shape))
 
-    rows = table.pixels[:: max(1, len(table) // 2000)]
+    rows = some_of(table.pixels)
     for spare in range(1, MAX_CLASSES + 1):
         shape = shape_of(table, given, spare)
         if shape and spare == 1:
             ends = ["first", "last"] if given.label else _possible_ends(rows)
         elif shape:
             blocks = {"one-hot first": rows[:, :spare], "one-hot last": rows[:, -spare:]}
-            ends = [
-                end for end, ones in blocks.items() if np.mean(one_hot_positions(ones) < 0) < 0.1
-            ]
+            ends = [end for end in blocks if np.mean(one_hot_positions(blocks[end]) < 0) < 0.1]
         else:
             continue
         layouts += [given.changed(shape=shape, label=e) for e in ends if given.label in (None, e)]
@@ -171,9 +174,11 @@ def _possible_ends(rows: NDArray[Any]) -> list[str]:
 
 
 def _distance(a: NDArray[Any], b: NDArray[Any]) -> float:
+    """Return the Kolmogorov-Smirnov distance. scipy.stats is slow to import."""
     both = np.concatenate([a, b])
-    below = (np.searchsorted(np.sort(values), both, "right") / len(values) for values in (a, b))
-    return float(np.abs(np.subtract(*below)).max())
+    a_below = np.searchsorted(np.sort(a), both, "right") / len(a)
+    b_below = np.searchsorted(np.sort(b), both, "right") / len(b)
+    return float(np.abs(a_below - b_below).max())
 
 
 def _pair_layouts(

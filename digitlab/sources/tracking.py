@@ -3,11 +3,12 @@
 import sys
 from pathlib import Path
 
-from digitlab.sources.files import SNAPSHOT, is_clutter, is_manifest
-from digitlab.support.errors import DigitlabError
-from digitlab.support.privacy import exposed_files
-from digitlab.support.process import shell_words
-from digitlab.support.project import git
+from digitlab.errors import DigitlabError
+from digitlab.process import shell_words
+from digitlab.project.git_and_dvc import git_files
+from digitlab.project.privacy import exposed_files
+from digitlab.sources.files import SNAPSHOT, is_manifest
+from digitlab.storage.folders import is_clutter
 
 
 def refuse_if_exposed(source: Path, root: Path) -> None:
@@ -24,7 +25,7 @@ def refuse_if_exposed(source: Path, root: Path) -> None:
 
 
 def warn_if_dvc_manages(source: Path, root: Path) -> bool:
-    """Whether `source` is, or lies in, something that a user gave to `dvc add`."""
+    """Warn, and return True, if `source` is or lies in something that a user gave to `dvc add`."""
     path = source.resolve()
     for each in (path, *path.parents):
         pointer = Path(f"{each}.dvc")
@@ -41,8 +42,8 @@ def warn_if_dvc_manages(source: Path, root: Path) -> bool:
 
 
 def is_seen_by_queued_runs(source: Path, root: Path) -> bool:
-    """They start from what git tracks, and what DVC can check out of its cache."""
+    """Queued runs have only what git tracks, and what DVC can check out of its cache."""
     if source.is_absolute():
         return True
     names = (f":(literal){source.as_posix()}{suffix}" for suffix in ("", ".dvc"))
-    return bool(git(root, "ls-files", "--", *names, check=False))
+    return bool(git_files(root, "--", *names, check=False))

@@ -1,1 +1,1 @@
-"""Epochs, the schedule, and the history of a run."""
+"""Training a network. Start at `train.py`."""

@@ -3,14 +3,14 @@
 import numpy as np
 from numpy.random import Generator
 
-from digitlab.model.network import Network
+from digitlab.errors import DigitlabError
+from digitlab.model.scoring import Network
 from digitlab.network.activations import ACTIVATIONS
 from digitlab.network.architecture import Architecture, UnknownLayer, build, random_weights
 from digitlab.network.arrays import Matrix, Shape
 from digitlab.network.layers import KINDS, layer_backward, layer_forward
 from digitlab.network.optimizers import OPTIMIZERS
 from digitlab.settings.params import Train
-from digitlab.support.errors import DigitlabError
 
 MAX_WEIGHTS = 100_000_000
 
@@ -31,9 +31,10 @@ def new_network(params: Train, shape: Shape, classes: int, generator: Generator)
         nonlocal total
         total += (inputs + 1) * units
         refuse_over(MAX_WEIGHTS, total, "weights or more", "train.hidden and train.convolutions")
-        return random_weights(inputs, units, params.init == "scaled", generator)
+        return random_weights(inputs, units, generator, scaled=params.init == "scaled")
 
-    architecture, dropout = architecture_of(params), params.dropout if params.epochs else 0
+    architecture = architecture_of(params)
+    dropout = params.dropout if params.epochs else 0
     try:
         layers = build(architecture, shape, classes, dropout, new_weights)
     except UnknownLayer as word:
@@ -47,14 +48,14 @@ def new_network(params: Train, shape: Shape, classes: int, generator: Generator)
 
 def require_fitting_layers(network: Network) -> None:
     """Try each layer on a blank image, both ways, so that a mistake in a new kind is named."""
-    x = np.zeros((1, *network.shape), np.float32)
+    x, generator = np.zeros((1, *network.shape), np.float32), np.random.default_rng(0)
     for depth, layer in enumerate(network.layers):
         name = f"layer {depth}, of the kind {layer.kind!r},"
         if layer.kind not in KINDS:
             raise DigitlabError(f"{name} is missing from KINDS in digitlab/network/layers.py.")
         try:
-            output, saved = layer_forward(layer, x, False, np.random.default_rng(0))
-            delta, gradient = layer_backward(layer, saved, np.zeros_like(output), True)
+            output, saved = layer_forward(layer, x, training=False, generator=generator)
+            delta, gradient = layer_backward(layer, saved, np.zeros_like(output), pass_down=True)
         except Exception as error:
             error.add_note(f"Here {name} got {x.shape} and has weights of {layer.weights.shape}.")
             raise

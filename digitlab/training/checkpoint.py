@@ -14,11 +14,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from digitlab.project.library import full_version
 from digitlab.settings.params import Train
-from digitlab.support.files import staged
-from digitlab.support.library import full_version
+from digitlab.storage.drafts import staged
 
-SHORTEST_WAIT = 2  # seconds between two checkpoints
+SHORTEST_WAIT = 2  # At least so many seconds pass between two checkpoints.
 WAIT_FACTOR = 400  # The wait is also so many times as long as the last one took to write.
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from tqdm import tqdm
 
-from digitlab.training.recording import Point, Watcher
+from digitlab.training.train import Point, Watcher
 
 BAR = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
 

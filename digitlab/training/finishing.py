@@ -4,18 +4,17 @@ import numpy as np
 
 from digitlab.model.calibration import fit_temperature
 from digitlab.model.file import Model
-from digitlab.model.network import Network
+from digitlab.model.scoring import Network, choose_engine
+from digitlab.records.dataset import short_ids
+from digitlab.records.splits import Splits
 from digitlab.settings.params import Train
-from digitlab.support.dataset import short_ids
-from digitlab.support.splits import Splits
-from digitlab.training.engines import choose_engine
 
 
 def finished_model(
     network: Network, splits: Splits, params: Train, start: Model | None = None
 ) -> Model:
-    """It carries its calibration and its test accuracy, so its users know how far to trust it."""
-    engine = choose_engine(params.compiled)
+    """Add the calibration and the test accuracy, which say how far to rely on the network."""
+    engine = choose_engine(compiled=params.compiled)
     temperature = start.temperature if start else 1
     inputs, labels = splits.examples("validation")
     if len(labels):
@@ -29,7 +28,7 @@ def finished_model(
     return Model(
         network,
         splits.classes,
-        splits.form,
+        splits.image_format,
         splits.threshold,
         test_accuracy=network.accuracy(inputs, labels, engine) if len(labels) else None,
         test_images=len(labels),

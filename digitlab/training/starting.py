@@ -5,16 +5,18 @@ from pathlib import Path
 
 import numpy as np
 
+from digitlab.errors import DigitlabError, listed
 from digitlab.model.file import Model
-from digitlab.model.network import Network, shape_of
+from digitlab.model.scoring import Network, shape_of
 from digitlab.network.architecture import random_weights
 from digitlab.network.arrays import Matrix
+from digitlab.records.image_format import writing_fraction
+from digitlab.records.splits import Splits
 from digitlab.settings.params import Train
-from digitlab.support.errors import DigitlabError, listed
-from digitlab.support.splits import Splits
 from digitlab.training.building import architecture_of, new_network
 
-OTHER_FRAMING = 0.15  # the difference in the share of an image that its writing spans
+# A note is printed if the fraction of an image that its writing spans differs by more than this.
+OTHER_FRAMING = 0.15
 
 
 def starting_model(params: Train) -> Model | None:
@@ -22,7 +24,7 @@ def starting_model(params: Train) -> Model | None:
 
 
 def starting_weights(params: Train, splits: Splits) -> list[Matrix] | None:
-    """The model's weights, with an output for each of this source's classes."""
+    """Return the model's weights, with an output for each of this source's classes."""
     model = starting_model(params)
     if not model:
         return None
@@ -36,29 +38,35 @@ def starting_weights(params: Train, splits: Splits) -> list[Matrix] | None:
 
     *lower, top = model.network.arrays
     generator = np.random.default_rng(params.seed)
-    outputs = random_weights(len(top) - 1, len(splits.classes), True, generator)
+    outputs = random_weights(len(top) - 1, len(splits.classes), generator, scaled=True)
     for number, name in enumerate(splits.classes):
         if name in model.classes:
             outputs[:, number] = top[:, model.classes.index(name)]
-
-    if not len(model.learnt):
-        print(
-            f"{params.start_from} is too old to know which images it has learnt. If this source "
-            "holds any of them, the validation and test figures are too high. Train it again.",
-            file=sys.stderr,
-        )
-    if new:
-        print(f"These classes start with fresh outputs: {listed(new)}.", file=sys.stderr)
-    if unused := [name for name in model.classes if name not in splits.classes]:
-        print(f"This source lacks {listed(unused)}, so those are never answered.", file=sys.stderr)
-    ours, theirs = (f["box"] / max(f["height"], f["width"]) for f in (splits.form, model.form))
-    if abs(ours - theirs) > OTHER_FRAMING:
-        print(
-            f"Writing spans {ours:.0%} of these images and {theirs:.0%} of the model's, "
-            "so it will need more training.",
-            file=sys.stderr,
-        )
+    _print_differences(model, params, splits)
     return [*lower, outputs]
+
+
+def _print_differences(model: Model, params: Train, splits: Splits) -> None:
+    notes = []
+    if not len(model.learnt):
+        notes.append(
+            f"{params.start_from} is too old to know which images it has learnt. If this source "
+            "holds any of them, the validation and test figures are too high. Train it again."
+        )
+    new = [name for name in splits.classes if name not in model.classes]
+    if new:
+        notes.append(f"These classes start with fresh outputs: {listed(new)}.")
+    unused = [name for name in model.classes if name not in splits.classes]
+    if unused:
+        notes.append(f"This source lacks {listed(unused)}, so those are never answered.")
+    ours, theirs = writing_fraction(splits.image_format), writing_fraction(model.image_format)
+    if abs(ours - theirs) > OTHER_FRAMING:
+        notes.append(
+            f"Writing spans {ours:.0%} of these images and {theirs:.0%} of the model's, "
+            "so it will need more training."
+        )
+    for note in notes:
+        print(note, file=sys.stderr)
 
 
 def _refuse_contradictions(model: Model, params: Train, splits: Splits) -> None:

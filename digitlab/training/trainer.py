@@ -8,29 +8,30 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from digitlab.model.network import Inputs, shape_of
+from digitlab.errors import DigitlabError
+from digitlab.model.scoring import Inputs, choose_engine, shape_of
 from digitlab.network.arrays import Matrix
 from digitlab.network.augmentation import make_basis, random_warps
 from digitlab.network.backprop import Settings
 from digitlab.network.epoch import Batches
-from digitlab.settings.params import Train
-from digitlab.settings.plan import plan
-from digitlab.support.errors import DigitlabError
+from digitlab.settings.params import Train, real_batch_size_and_epochs
 from digitlab.training.building import new_network, refuse_over, require_fitting_layers
-from digitlab.training.engines import choose_engine
 
-MAX_OUTPUTS = 500_000_000  # of all layers for one batch, which then takes about 3 GB
+# A batch may have so many outputs over all layers, and then takes about 3 GB.
+MAX_OUTPUTS = 500_000_000
 MAX_STEPS = 100_000_000
-DIVERGED = 1e4  # no weight of a network that is learning comes near this
-# Between two returns to Python, for progress, Ctrl-C and counting free cores, at most so many:
-CHUNK_MULTIPLICATIONS, CHUNK_IMAGES = 3 * 10**9, 4096
+# No weight of a network that is learning comes near this.
+DIVERGED = 1e4
+# An epoch is run in chunks, between which Python can show progress and notice Ctrl-C.
+CHUNK_IMAGES = 4096
+CHUNK_MULTIPLICATIONS = 3 * 10**9
 
 Integers = NDArray[np.int64]
 Callback = Callable[[], None]
 
 
 class Epoch(NamedTuple):
-    """The images that were shown, in their order: all, unless training stopped early."""
+    """The images that were shown, in their order. That is all of them, unless training stopped."""
 
     images: Integers
     scores: Matrix  # from before the image's own update
@@ -38,7 +39,7 @@ class Epoch(NamedTuple):
 
 
 def learning_rates(params: Train, steps: int) -> Matrix:
-    """The rate of every step: a linear rise during the warm-up, then level or falling."""
+    """Return the rate of every step. It rises during the warm-up, and then stays or falls."""
     warm = int(params.warmup * steps)
     rise = np.arange(1, warm + 1) / (warm + 1)
     last = 1 if params.schedule == "constant" else 0
@@ -58,36 +59,39 @@ class Trainer:
         weights: list[Matrix] | None = None,
     ) -> None:
         self.params, self.inputs, self.labels = params, inputs, labels
-        asked = params.batch_size, params.epochs, params.min_steps
-        self.batch_size, self.epochs = plan(len(inputs), *asked)
-        self.steps = self.epochs * -(-len(inputs) // self.batch_size)
+        self.batch_size, self.epochs = real_batch_size_and_epochs(
+            len(inputs), params.batch_size, params.epochs, params.min_steps
+        )
+        self.steps_per_epoch = math.ceil(len(inputs) / self.batch_size)
+        self.steps = self.epochs * self.steps_per_epoch
 
-        generators = np.random.default_rng(params.seed).spawn(4)
-        self.order_generator, self.warp_generator, self.dropout_generator = generators[1:]
-        self.network = new_network(params, shape_of(inputs), classes, generators[0])
+        # Each use of random numbers has a generator of its own, so that none disturbs another.
+        weight_generator, *self.generators = np.random.default_rng(params.seed).spawn(4)
+        self.order_generator, self.warp_generator, self.dropout_generator = self.generators
+
+        self.network = new_network(params, shape_of(inputs), classes, weight_generator)
         if weights:
             self.network.fill(weights)
-        layers, outputs = self.network.layers, self.batch_size * self.network.outputs_per_image
+        outputs = self.batch_size * self.network.outputs_per_image
         refuse_over(MAX_OUTPUTS, outputs, "outputs in a batch", "train.batch_size and the layers")
         refuse_over(MAX_STEPS, self.steps, "steps", "train.epochs and train.batch_size")
         require_fitting_layers(self.network)
 
-        multiplications = sum(layer.weights.size * math.prod(layer.shape[:2]) for layer in layers)
-        chunk = min(CHUNK_IMAGES, CHUNK_MULTIPLICATIONS // multiplications)
-        self.chunk = self.batch_size * max(1, chunk // self.batch_size)
-
-        self.optimizer_states = [np.zeros((2, *each.weights.shape), np.float32) for each in layers]
+        self.engine = choose_engine(compiled=params.compiled)
         self.settings = Settings(
             cross_entropy=self.network.softmax,
             article_order=params.gradient == "article",
-            optimizer=params.optimizer,
-            momentum=params.momentum,
-            weight_decay=params.weight_decay,
+            **params.model_dump(include=set(Settings._fields)),
         )
-        self.engine = choose_engine(params.compiled)
-        self.rates, self.basis = learning_rates(params, self.steps), make_basis(*inputs.shape[1:3])
-        self.truths = np.eye(classes, dtype=np.float32)
-        self.targets = self.truths * (1 - params.label_smoothing) + params.label_smoothing / classes
+        self.rates = learning_rates(params, self.steps)
+        self.basis = make_basis(*inputs.shape[1:3])
+        # These two have a row for each class.
+        self.one_hot = np.eye(classes, dtype=np.float32)
+        smoothing = params.label_smoothing
+        self.targets = self.one_hot * (1 - smoothing) + smoothing / classes
+
+        shapes = [layer.weights.shape for layer in self.network.layers]
+        self.optimizer_states = [np.zeros((2, *shape), np.float32) for shape in shapes]
         self.order = np.arange(len(inputs))
         self.epochs_done = self.steps_done = self.images_seen = 0
         self.is_finished = False
@@ -95,32 +99,72 @@ class Trainer:
     def run(
         self, progress: Callback = lambda: None, pause: Callback = lambda: None, pauses: int = 1
     ) -> Iterator[Epoch]:
-        """Yield each epoch. `pause` is called so many times in each, the last time at its end."""
-        count, stop = len(self.inputs), self.params.stop_below
-        steps = -(-count // self.batch_size)
-        pause_at = {
-            min(count, self.batch_size * -(-n * steps // pauses)) for n in range(1, pauses + 1)
-        }
+        """Train, and yield each epoch.
+
+        `progress` is called after each chunk of images. `pause` is called so many times in each
+        epoch, and the last time at its end.
+        """
+        pause_at = set()
+        for number in range(1, pauses + 1):
+            steps = math.ceil(number * self.steps_per_epoch / pauses)
+            pause_at.add(min(steps * self.batch_size, len(self.inputs)))
+
         while not self.is_finished:
             if self.params.shuffle:
                 self.order = self.order_generator.permutation(self.order)
-            # The article's listing may stop only after the middle epoch.
-            stop_below = stop if stop != "none" and self.epochs_done > self.epochs // 2 else 0
-            ends = sorted({*range(0, count, 1 if stop_below else self.chunk), *pause_at})
-            parts = []
-            for start, end in pairwise(ends):
-                parts.append(self._show(self.order[start:end]))
-                self.is_finished = bool(parts[-1].costs[-1] < stop_below)
-                if end in pause_at or self.is_finished:
-                    self._refuse_divergence()
-                    pause()
-                progress()
-                if self.is_finished:
-                    break
+            epoch = self._run_epoch(progress, pause, pause_at)
             self.epochs_done += 1
             # With no epochs at all, one pass is scored and changes nothing.
-            self.is_finished |= self.epochs_done >= self.epochs
-            yield Epoch(*map(np.concatenate, zip(*parts, strict=True)))
+            if self.epochs_done >= self.epochs:
+                self.is_finished = True
+            yield epoch
+
+    def _run_epoch(self, progress: Callback, pause: Callback, pause_at: set[int]) -> Epoch:
+        stop_below, chunk_size = 0.0, self._chunk_size()
+        # The article's listing may stop at any image, but only after the middle epoch.
+        if self.params.stop_below != "none" and self.epochs_done > self.epochs // 2:
+            stop_below, chunk_size = self.params.stop_below, 1
+
+        chunks = []
+        for start, end in pairwise(sorted({*range(0, len(self.inputs), chunk_size), *pause_at})):
+            chunks.append(self._run_chunk(self.order[start:end]))
+            self.is_finished = bool(chunks[-1].costs[-1] < stop_below)
+            if end in pause_at or self.is_finished:
+                self._refuse_divergence()
+                pause()
+            progress()
+            if self.is_finished:
+                break
+        images, scores, costs = zip(*chunks, strict=True)
+        return Epoch(np.concatenate(images), np.concatenate(scores), np.concatenate(costs))
+
+    def _chunk_size(self) -> int:
+        """Return how many images a chunk holds. It is a whole number of batches."""
+        layers = self.network.layers
+        multiplications = sum(layer.weights.size * math.prod(layer.shape[:2]) for layer in layers)
+        images = min(CHUNK_IMAGES, CHUNK_MULTIPLICATIONS // multiplications)
+        return self.batch_size * max(1, images // self.batch_size)
+
+    def _run_chunk(self, images: Integers) -> Epoch:
+        params, labels = self.params, self.labels[images]
+        steps = math.ceil(len(images) / self.batch_size)
+        batches = Batches(
+            images=self.inputs[images].reshape(len(images), *self.network.shape),
+            size=self.batch_size,
+            targets=self.targets[labels],
+            rates=self.rates[self.steps_done : self.steps_done + steps],
+            steps_before=self.steps_done,
+        )
+        limits = params.rotate, params.stretch, params.shift, params.elastic
+        if any(limits) and self.epochs:
+            warps = random_warps(len(images), *limits, self.warp_generator)
+            batches = batches._replace(warps=warps, basis=self.basis)
+        with np.errstate(over="ignore", invalid="ignore"):  # Divergence has its own message.
+            layers, states = self.network.layers, self.optimizer_states
+            scores = self.engine(layers, states, batches, self.settings, self.dropout_generator)
+        self.steps_done += steps
+        self.images_seen += len(images)
+        return Epoch(images, scores, np.square(scores - self.one_hot[labels]).sum(axis=1) / 2)
 
     def evaluate(self, inputs: Inputs, labels: Integers) -> tuple[float, float]:
         """Return the loss that is being minimised, and the accuracy, or NaN without images."""
@@ -138,7 +182,7 @@ class Trainer:
         return {
             "arrays": self.network.arrays,
             "optimizer_states": self.optimizer_states,
-            "generators": [generator.bit_generator.state for generator in self._generators()],
+            "generators": [generator.bit_generator.state for generator in self.generators],
             "order": self.order,
             "counts": [self.epochs_done, self.steps_done, self.images_seen],
         }
@@ -146,12 +190,9 @@ class Trainer:
     def restore(self, state: dict[str, Any]) -> None:
         self.network.fill(state["arrays"])
         self.optimizer_states, self.order = state["optimizer_states"], state["order"]
-        for generator, saved in zip(self._generators(), state["generators"], strict=True):
+        for generator, saved in zip(self.generators, state["generators"], strict=True):
             generator.bit_generator.state = saved
         self.epochs_done, self.steps_done, self.images_seen = state["counts"]
-
-    def _generators(self) -> list[np.random.Generator]:
-        return [self.order_generator, self.warp_generator, self.dropout_generator]
 
     def _refuse_divergence(self) -> None:
         if not all((np.abs(layer.weights) < DIVERGED).all() for layer in self.network.layers):
@@ -160,24 +201,3 @@ class Trainer:
                 f"{DIVERGED:g}. Lower train.learning_rate from {self.params.learning_rate:g}, "
                 "or set train.init to scaled."
             )
-
-    def _show(self, images: Integers) -> Epoch:
-        params, labels = self.params, self.labels[images]
-        steps = -(-len(images) // self.batch_size)
-        batches = Batches(
-            images=self.inputs[images].reshape(len(images), *self.network.shape),
-            size=self.batch_size,
-            targets=self.targets[labels],
-            rates=self.rates[self.steps_done :][:steps],
-            steps_before=self.steps_done,
-        )
-        limits = params.rotate, params.stretch, params.shift, params.elastic
-        if any(limits) and self.epochs:
-            warps = random_warps(len(images), *limits, self.warp_generator)
-            batches = batches._replace(warps=warps, basis=self.basis)
-        with np.errstate(over="ignore", invalid="ignore"):  # divergence gets a message of its own
-            layers, states = self.network.layers, self.optimizer_states
-            scores = self.engine(layers, states, batches, self.settings, self.dropout_generator)
-        self.steps_done += steps
-        self.images_seen += len(images)
-        return Epoch(images, scores, np.square(scores - self.truths[labels]).sum(axis=1) / 2)

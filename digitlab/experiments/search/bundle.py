@@ -8,18 +8,18 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 from zipfile import ZipFile, ZipInfo
 
+from digitlab.errors import DigitlabError
 from digitlab.experiments.search.space import Space
-from digitlab.experiments.search.trial import SPLITS
+from digitlab.experiments.search.trial import SPLITS_FOLDER
 from digitlab.experiments.search.worker import versions
 from digitlab.model.file import Model
+from digitlab.preprocessing.corrections import CORRECTIONS, read_corrections
+from digitlab.preprocessing.preprocess import preprocess
+from digitlab.project.library import library_files
+from digitlab.records.dataset import Dataset
+from digitlab.records.splits import Splits
 from digitlab.settings.params import Params
 from digitlab.sources.decode import decode
-from digitlab.splits.corrections import CORRECTIONS, read_sheet
-from digitlab.splits.preprocess import preprocess
-from digitlab.support.dataset import Dataset
-from digitlab.support.errors import DigitlabError
-from digitlab.support.library import library_files
-from digitlab.support.splits import Splits
 
 
 class Bundle(NamedTuple):
@@ -28,7 +28,7 @@ class Bundle(NamedTuple):
 
     @property
     def fingerprint(self) -> str:
-        """Of all that decides a trial's outcome, besides its parameters."""
+        """This is a hash of all that decides a trial's outcome, besides its parameters."""
         digest = hashlib.sha256(self.archive)
         digest.update(repr(versions()).encode())
         return digest.hexdigest()[:32]
@@ -36,23 +36,25 @@ class Bundle(NamedTuple):
 
 def pack(root: Path, params: Params, space: Space) -> Bundle:
     """The stages' own functions make the splits afresh, so the workspace may be in any state."""
+    dataset = decode(root / params.data.source)
+    splits = preprocess(dataset, params.preprocess, read_corrections(root / CORRECTIONS))
+    files = {f"digitlab/{n}": code for n, code in library_files().items() if n.endswith(".py")}
     with TemporaryDirectory() as name:
-        folder = Path(name)
-        dataset = decode(root / params.data.source)
-        splits = preprocess(dataset, params.preprocess, read_sheet(root / CORRECTIONS))
-        _without_tests(splits, dataset).save(folder / SPLITS)
+        _without_tests(splits, dataset).save(Path(name) / SPLITS_FOLDER)
+        for path in (Path(name) / SPLITS_FOLDER).iterdir():
+            files[f"{SPLITS_FOLDER}/{path.name}"] = path.read_bytes()
 
-        starts = [params.train.start_from, *getattr(space.get("train.start_from"), "choices", [])]
-        models = (p for p in root.glob("models/**/*") if p.relative_to(root).as_posix() in starts)
-        files = {f"digitlab/{n}": code for n, code in library_files().items() if n.endswith(".py")}
-        for base, paths in (
-            (root, filter(Path.is_file, models)),
-            (folder, (folder / SPLITS).iterdir()),
-        ):
-            files |= {path.relative_to(base).as_posix(): path.read_bytes() for path in paths}
-        with ZipFile(archive := io.BytesIO(), "w") as file:
-            for path, content in sorted(files.items()):  # with no dates, so that the bytes repeat
-                file.writestr(ZipInfo(path), content)
+    starts = [params.train.start_from, *getattr(space.get("train.start_from"), "choices", [])]
+    for path in root.glob("models/**/*"):
+        name = path.relative_to(root).as_posix()
+        if name in starts and path.is_file():
+            files[name] = path.read_bytes()
+
+    archive = io.BytesIO()
+    with ZipFile(archive, "w") as file:
+        for name, content in sorted(files.items()):
+            file.writestr(ZipInfo(name), content)  # This has no date, so the bytes repeat.
+
     if params.train.start_from != "none":
         splits = splits.new_to(Model.load(root / params.train.start_from).learnt)
     if not len(splits.counted("validation")):
@@ -64,17 +66,10 @@ def pack(root: Path, params: Params, space: Space) -> Bundle:
 
 
 def _without_tests(splits: Splits, dataset: Dataset) -> Splits:
+    """Return the training and validation images, not yet downsampled, and without any names."""
     kept = slice(splits.span("test").start)
-    columns = (
-        "labels",
-        "rows",
-        "indices",
-        "ids",
-        "groups",
-        "is_counted",
-        "source_labels",
-        "reviewed",
-    )
+    columns = ["labels", "source_labels", "reviewed", "is_counted"]
+    columns += ["rows", "indices", "ids", "groups"]
     return replace(
         splits,
         **{name: getattr(splits, name)[kept] for name in columns},

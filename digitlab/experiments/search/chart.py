@@ -29,7 +29,7 @@ def draw_search(path: Path, space: Space, findings: Findings) -> None:
         for axes, key in zip(panels, keys, strict=False):
             within, places = space[key], np.array([trial.params[key] for trial in finished], object)
             if isinstance(within, CategoricalDistribution):
-                spread = np.linspace(-0.2, 0.2, len(finished))  # early trials on the left
+                spread = np.linspace(-0.2, 0.2, len(finished))  # Early trials go on the left.
                 places = spread + [within.choices.index(value) for value in places]
                 axes.set_xticks(range(len(within.choices)), map(str, within.choices), fontsize=8)
             elif getattr(within, "log", False):

@@ -13,6 +13,7 @@ import dask
 from distributed import Client, Future, KilledWorker, Scheduler, SpecCluster, Worker
 from distributed.client import FutureCancelledError
 
+from digitlab.errors import DigitlabError
 from digitlab.experiments.search.worker import (
     Project,
     RemoveWithClient,
@@ -21,7 +22,6 @@ from digitlab.experiments.search.worker import (
     versions,
     worker_names,
 )
-from digitlab.support.errors import DigitlabError
 
 Outcome = dict[str, Any]  # `validation` and `seconds`, or else `error`
 CONNECTING = 10  # seconds
@@ -52,20 +52,25 @@ def _local_cluster(jobs: int) -> SpecCluster:
     return SpecCluster(dict.fromkeys(range(jobs), worker), scheduler, silence_logs=logging.CRITICAL)
 
 
-class Trials:
-    """Each outcome goes into a journal, so that no trial is run twice, even after Ctrl-C."""
+class TrialRunner:
+    """Runs trials on the workers, and writes each outcome into a journal.
+
+    Optuna's storage is not used for that. It does not keep the sampler's random state, so a resumed
+    search would try other settings than one that was never stopped. Replaying the journal does not,
+    and it also spares the trials that another search has already run.
+    """
 
     def __init__(self, client: Client, name: str, journal: Path) -> None:
         self.client, self.name, self.journal = client, name, journal
         self.running: dict[str, Future[Outcome]] = {}
         self.known: dict[str, Outcome] = {}
         for line in journal.read_bytes().splitlines() if journal.exists() else []:
-            with suppress(ValueError):  # a line that was cut short
+            with suppress(ValueError):  # The last line may have been cut short.
                 self.known.update(json.loads(line))
         self.earlier = set(self.known)
 
     def start(self, sections: dict[str, Any]) -> str:
-        """Returns a key to wait with."""
+        """Start a trial unless its outcome is known, and return a key to wait with."""
         key = json.dumps(sections, sort_keys=True)
         if key not in self.known and key not in self.running:
             self.running[key] = self.client.submit(
@@ -95,7 +100,7 @@ class Trials:
 
     def _note(self, key: str, outcome: Outcome) -> None:
         self.known[key] = outcome
-        if not outcome.pop("crashed", False):  # another day, there may be memory enough
+        if not outcome.pop("crashed", False):  # A crash is tried again in a later search.
             with self.journal.open("a", encoding="utf-8") as file:
                 file.write("\n" + json.dumps({key: outcome}))
 
@@ -120,12 +125,12 @@ def _require_fit_cluster(client: Client) -> None:
 
 
 @contextmanager
-def trials_on(client: Client, archive: bytes, sharing: int, journal: Path) -> Iterator[Trials]:
-    """`sharing` workers are on one machine."""
+def trials_on(client: Client, archive: bytes, sharing: int, journal: Path) -> Iterator[TrialRunner]:
+    """Give the workers the archive while this lasts. `sharing` of them are on a machine."""
     _require_fit_cluster(client)
     if not client.nthreads():
         print("The scheduler has no workers yet. Waiting for one.", file=sys.stderr)
-    trials = Trials(client, f"digitlab-{uuid4().hex}", journal)
+    trials = TrialRunner(client, f"digitlab-{uuid4().hex}", journal)
     client.register_plugin(RemoveWithClient(trials.name, client.id), trials.name)
     client.register_plugin(Project(archive, sharing), trials.name)
     try:

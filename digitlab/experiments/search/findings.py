@@ -25,7 +25,7 @@ class Findings:
 
     @property
     def gain(self) -> float | None:
-        """The winner's mean accuracy less the starting settings', unless those failed."""
+        """This is the winner's mean accuracy less the starting settings', unless those failed."""
         if self.start.trial.validation is None:
             return None
         return fmean(self.finalists[0].accuracies) - fmean(self.start.accuracies)
@@ -35,7 +35,7 @@ class Findings:
         if self.gain is None:
             start = {"params": self.start.trial.params, "error": self.start.trial.outcome["error"]}
         else:
-            start = _finalist_json(self.start, self.start_is_tied)
+            start = _finalist_json(self.start, tied=self.start_is_tied)
         return {
             "trials": [
                 {"params": trial.params, "validation": trial.validation}
@@ -43,7 +43,7 @@ class Findings:
                 for trial in self.trials
             ],
             "finalists": [
-                _finalist_json(finalist, tied)
+                _finalist_json(finalist, tied=tied)
                 for finalist, tied in zip(self.finalists, self.tied, strict=True)
             ],
             "start": start,
@@ -53,7 +53,7 @@ class Findings:
         }
 
 
-def _finalist_json(finalist: Finalist, tied: bool) -> dict[str, Any]:
+def _finalist_json(finalist: Finalist, *, tied: bool) -> dict[str, Any]:
     return {
         "params": finalist.trial.params,
         "validation": finalist.accuracies,
@@ -71,12 +71,15 @@ def find(study: Study, seeds: int, validation_images: int) -> Findings:
             bar.set_postfix_str(f"best {best:.2%}", refresh=False)
             bar.update()
     seconds = perf_counter() - start
-    if resumed := sum(trial.resumed for trial in trials):
+    resumed = sum(trial.resumed for trial in trials)
+    if resumed:
         print(f"{resumed:,} of those were known from an earlier search.", file=sys.stderr)
     if study.is_grid:
         print("That is every combination.", file=sys.stderr)
 
-    repeating = tqdm(study.finalists(trials, seeds), "Finalists", FINALISTS, False, unit="setting")
+    repeating = tqdm(
+        study.finalists(trials, seeds), "Finalists", FINALISTS, leave=False, unit="setting"
+    )
     finalists = sorted(repeating, key=lambda finalist: -fmean(finalist.accuracies))
     tied = [is_tied(finalists[0].accuracies, f.accuracies, validation_images) for f in finalists]
     baseline = study.baseline(seeds)

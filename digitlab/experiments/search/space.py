@@ -11,16 +11,16 @@ from optuna.distributions import (
     IntDistribution,
 )
 
+from digitlab.errors import DigitlabError
 from digitlab.settings.params import Train
-from digitlab.support.errors import DigitlabError
-from digitlab.support.yaml import parse_yaml
+from digitlab.storage.yaml import parse_yaml
 
 KEYS = ["preprocess.size", "preprocess.threshold", *(f"train.{key}" for key in Train.model_fields)]
 FRACTIONS = {
     f"train.{key}" for key, field in Train.model_fields.items() if field.annotation is float
 }
-LOG_SCALE = 10  # a range whose ends differ by this factor is searched evenly in its logarithm
-DIGITS = 3  # a fraction keeps so many, so that it can be typed
+LOG_SCALE = 10  # A range whose ends differ by this factor is searched evenly in its logarithm.
+DIGITS = 3  # A fraction keeps so many significant digits, so that it can be typed.
 
 Space = dict[str, BaseDistribution]
 Values = dict[str, Any]  # by keys such as train.hidden
@@ -62,7 +62,7 @@ def _range(key: str, text: str) -> BaseDistribution:
 
 
 def choices(within: BaseDistribution) -> Sequence[Any]:
-    """All the values of a list or a range of integers. A range of fractions gives none."""
+    """Return all the values of a list or a range of integers. A range of fractions gives none."""
     if isinstance(within, CategoricalDistribution):
         return within.choices
     if isinstance(within, IntDistribution):

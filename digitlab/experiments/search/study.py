@@ -10,12 +10,12 @@ import optuna
 from optuna.distributions import FloatDistribution
 from optuna.trial import TrialState
 
-from digitlab.experiments.search.cluster import Outcome, Trials
+from digitlab.experiments.search.cluster import Outcome, TrialRunner
 from digitlab.experiments.search.space import Space, Values, choices, rounded
 from digitlab.settings.params import Params
 
 FINALISTS = 5
-AHEAD = 8  # at least so many trials can run at once
+AHEAD = 8  # At least so many trials can run at once.
 SEED = "train.seed"
 
 optuna.logging.set_verbosity(optuna.logging.ERROR)
@@ -39,10 +39,10 @@ class Finalist:
 
 
 class Study:
-    def __init__(self, base: Params, space: Space, count: int, trials: Trials) -> None:
-        self.base, self.space, self.trials = base, space, trials
+    def __init__(self, base: Params, space: Space, count: int, runner: TrialRunner) -> None:
+        self.base, self.space, self.runner = base, space, runner
         lists = [choices(within) for within in space.values()]
-        combinations = prod(map(len, lists))  # 0 if there is no end to them
+        combinations = prod(map(len, lists))  # This is 0 if they have no end.
         self.is_grid = 0 < combinations <= count
         self.count = combinations if self.is_grid else count
         self.tried: set[tuple[object, ...]] = set()
@@ -51,8 +51,9 @@ class Study:
             seed=base.train.seed, multivariate=True, constant_liar=True
         )
         self.study = optuna.create_study(direction="maximize", sampler=sampler)
-        for values in product(*lists) if self.is_grid else ():
-            self.study.enqueue_trial(dict(zip(space, values, strict=True)))
+        if self.is_grid:  # Optuna's GridSampler works only within `optimize`, and we ask and tell.
+            for values in product(*lists):
+                self.study.enqueue_trial(dict(zip(space, values, strict=True)))
 
     def run(self) -> Iterator[Trial]:
         """What a trial is told depends on its number alone, and not on which worker was quicker.
@@ -67,12 +68,12 @@ class Study:
                 number, values = self._ask()
                 asked.append((number, values, self._start(values)))
             number, values, key = asked[told]
-            trial = Trial(values, self.trials.wait(key), key in self.trials.earlier)
-            self.study.tell(number, trial.validation or 0)  # so that failures are steered clear of
+            trial = Trial(values, self.runner.wait(key), key in self.runner.earlier)
+            self.study.tell(number, trial.validation or 0)  # A failure counts as 0, to be avoided.
             yield trial
 
     def finalists(self, trials: list[Trial], seeds: int) -> Iterator[Finalist]:
-        """The best trials, each on the seeds that follow its own."""
+        """Run the best trials again, each on the seeds that follow its own."""
         best: dict[str, Trial] = {}
         for trial in sorted(trials, key=lambda trial: -(trial.validation or 0)):
             if trial.validation is not None and len(best) < FINALISTS:
@@ -83,16 +84,16 @@ class Study:
             yield Finalist(trial, self._accuracies(keys))
 
     def baseline(self, seeds: int) -> Finalist:
-        """The starting settings, run as a finalist's are."""
+        """Run the starting settings as a finalist's are run."""
         sections, values = self.base.model_dump(), {}
         for name in self.space:
             section, key = name.split(".")
             values[name] = sections[section][key]
         keys = self._start_seeds(values, seeds)
-        return Finalist(Trial(values, self.trials.wait(keys[0])), self._accuracies(keys))
+        return Finalist(Trial(values, self.runner.wait(keys[0])), self._accuracies(keys))
 
     def _ask(self) -> tuple[int, Values]:
-        """Optuna's number for the next trial, and values that no trial has had."""
+        """Return Optuna's number for the next trial, and values that no trial has had."""
         trial = self.study.ask(self.space)
         values = rounded(trial.params, self.space)
         if tuple(values.values()) in self.tried:
@@ -105,7 +106,7 @@ class Study:
         return trial.number, values
 
     def _neighbour(self, values: Values) -> Values:
-        """The values with one of them drawn afresh."""
+        """Return the values with one of them drawn afresh."""
         key, within = self.generator.choice(list(self.space.items()))
         if isinstance(within, FloatDistribution):
             value = self.generator.uniform(within.low, within.high)
@@ -118,11 +119,11 @@ class Study:
         return [self._start(values | {SEED: (first + n) % 2**32}) for n in range(seeds)]
 
     def _accuracies(self, keys: list[str]) -> list[float]:
-        return [self.trials.wait(key).get("validation", 0) for key in keys]
+        return [self.runner.wait(key).get("validation", 0) for key in keys]
 
     def _start(self, values: Values) -> str:
         sections = self.base.model_dump()
         for name, value in values.items():
             section, key = name.split(".")
             sections[section][key] = value
-        return self.trials.start(sections)
+        return self.runner.start(sections)

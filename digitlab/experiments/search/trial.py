@@ -16,48 +16,42 @@ from typing import Any
 
 import numpy as np
 
+from digitlab.errors import DigitlabError
+from digitlab.model.scoring import choose_engine
+from digitlab.preprocessing.downsampling import downsample_rows
+from digitlab.process import keep_freed_memory
+from digitlab.records.image_format import input_sides
+from digitlab.records.splits import Splits
 from digitlab.settings.params import Params
-from digitlab.splits.shrinking import shrink_rows
-from digitlab.support.errors import DigitlabError
-from digitlab.support.form import input_sides
-from digitlab.support.process import keep_freed_memory
-from digitlab.support.splits import Splits
-from digitlab.training.engines import choose_engine
-from digitlab.training.recording import train
 from digitlab.training.starting import starting_model, starting_weights
-from digitlab.training.trainer import Trainer
+from digitlab.training.train import train
 
-SPLITS = Path("splits")  # without test images, and not yet shrunk
+SPLITS_FOLDER = Path("splits")  # It holds no test images, and the others are not yet downsampled.
 
 
 @lru_cache(8)
-def shrunk(size: int, threshold: int | None) -> Splits:
-    splits = Splits.load(SPLITS)
-    sides = input_sides(splits.form, size)
-    inputs = shrink_rows(splits.inputs, np.arange(len(splits.inputs)), sides, threshold)
+def downsampled(size: int, threshold: int | None) -> Splits:
+    splits = Splits.load(SPLITS_FOLDER)
+    sides = input_sides(splits.image_format, size)
+    inputs = downsample_rows(splits.inputs, np.arange(len(splits.inputs)), sides, threshold)
     return replace(splits, inputs=inputs, threshold=threshold)
 
 
 def outcome(sections: dict[str, Any]) -> dict[str, Any]:
     try:
         params = Params.check(sections)
-        splits = shrunk(params.preprocess.size, params.preprocess.level)
+        splits = downsampled(params.preprocess.size, params.preprocess.level)
         model = starting_model(params.train)
         if model:
             splits = splits.new_to(model.learnt)
         if not len(splits.counted("validation")):
             raise DigitlabError(f"{params.train.start_from} has learnt every validation image.")
-        weights, start = starting_weights(params.train, splits), perf_counter()
-        examples = splits.examples("train"), splits.examples("validation")
-        if params.train.keep == "best" or params.train.patience != "none":
-            network, _ = train(params.train, *examples, len(splits.classes), weights=weights)
-        else:  # Nobody will see its curves, so they are not measured.
-            trainer = Trainer(params.train, *examples[0], len(splits.classes), weights)
-            for _epoch in trainer.run():
-                pass
-            network = trainer.network
+        training, validation = splits.examples("train"), splits.examples("validation")
+        weights = starting_weights(params.train, splits)
+        start = perf_counter()
+        network, _ = train(params.train, training, validation, len(splits.classes), weights=weights)
         seconds = perf_counter() - start
-        accuracy = network.accuracy(*examples[1], choose_engine(params.train.compiled))
+        accuracy = network.accuracy(*validation, choose_engine(compiled=params.train.compiled))
     except DigitlabError as error:
         return {"error": str(error)}
     return {"validation": round(accuracy, 6), "seconds": round(seconds, 3)}
@@ -65,7 +59,7 @@ def outcome(sections: dict[str, Any]) -> dict[str, Any]:
 
 def exit_when_images_go() -> None:
     """A worker that is killed cannot end this process, but its folder is still deleted."""
-    while SPLITS.exists():
+    while SPLITS_FOLDER.exists():
         sleep(1)
     os._exit(1)
 
@@ -73,6 +67,6 @@ def exit_when_images_go() -> None:
 if __name__ == "__main__":
     keep_freed_memory()
     Thread(target=exit_when_images_go, daemon=True).start()
-    answers, sys.stdout = sys.stdout, sys.stderr  # the network's code may print
+    answers, sys.stdout = sys.stdout, sys.stderr  # The network's code may print.
     for line in sys.stdin:
         print(json.dumps(outcome(json.loads(line))), file=answers, flush=True)

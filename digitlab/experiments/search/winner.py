@@ -5,23 +5,30 @@ import json
 import sys
 from pathlib import Path
 
-from digitlab.experiments.runs import find_run, finished_experiments, resolve, shallow_warning
+from digitlab.errors import DigitlabError, listed
+from digitlab.experiments.runs import (
+    experiment_refs,
+    find_run,
+    finished_experiments,
+    resolve,
+    shallow_warning,
+)
 from digitlab.experiments.search.study import Trial
 from digitlab.experiments.search.worker import versions
 from digitlab.experiments.search.workspace import Workspace
+from digitlab.project.git_and_dvc import dvc, git
+from digitlab.project.library import full_version
+from digitlab.project.privacy import refuse_stray_data
 from digitlab.sources.tracking import is_seen_by_queued_runs, refuse_if_exposed
-from digitlab.support.errors import DigitlabError, listed
-from digitlab.support.library import full_version
-from digitlab.support.privacy import refuse_stray_data
-from digitlab.support.project import dvc, git
 
 
 def require_recordable(workspace: Workspace) -> None:
-    """Before the search, and not after it."""
+    """Refuse before the search, and not after it, if the winner could not be recorded."""
     root, source = workspace.root, workspace.params.data.source
     if not resolve(root, "HEAD"):
         raise DigitlabError("DVC's experiments build on a commit, and this project has none yet.")
-    if warning := shallow_warning(root):
+    warning = shallow_warning(root)
+    if warning:
         raise DigitlabError(f"the winner could not be recorded. {warning}")
     if not is_seen_by_queued_runs(Path(source), root):
         raise DigitlabError(
@@ -43,7 +50,7 @@ def record(searched: Workspace, winner: Trial) -> str:
     name = f"search-{hashlib.sha256(identity.encode()).hexdigest()[:6]}"
     if not any(run.name == name for run in finished_experiments(workspace.root, workspace.head)):
         settings = [
-            f"--set-param=++{key}={json.dumps(value, ensure_ascii=False)}"  # ++ may add the key
+            f"--set-param=++{key}={json.dumps(value, ensure_ascii=False)}"  # ++ may add the key.
             for key, value in winner.params.items()
         ]
         with workspace.clone() as clone:
@@ -63,9 +70,10 @@ def record(searched: Workspace, winner: Trial) -> str:
 
 
 def _reread(searched: Workspace) -> Workspace:
-    """The workspace as it is now, provided that the pipeline's inputs are those of the trials."""
+    """Return the workspace as it is now, if the pipeline's inputs are those of the trials."""
     workspace = Workspace.read(searched.root)
-    if changed := workspace.changed_inputs(searched):
+    changed = workspace.changed_inputs(searched)
+    if changed:
         raise DigitlabError(
             f"{listed(changed, 3)} changed during the search, so its winner was not recorded. "
             "Run the same command again. It repeats no trial whose code, images and settings "
@@ -76,8 +84,7 @@ def _reread(searched: Workspace) -> Workspace:
 
 def _fetch(root: Path, clone: Path, name: str) -> None:
     """Bring an experiment over from the clone. Its outputs are in the shared cache already."""
-    listing = "for-each-ref", "--format=%(objectname) %(refname)", f"refs/exps/*/*/{name}"
-    commit, ref = git(clone, *listing).split()
+    [(ref, commit)] = experiment_refs(clone, f"*/*/{name}").items()
     git(root, "fetch", "--no-tags", git(clone, "rev-parse", "--show-toplevel"), ref)
     # The empty old value lets the first of two equal searches keep the name.
     git(root, "update-ref", ref, commit, "", check=False)

@@ -16,12 +16,12 @@ from typing import Any
 from zipfile import ZipFile
 
 from distributed import Reschedule, Scheduler, SchedulerPlugin, Worker, WorkerPlugin, get_worker
+from joblib import cpu_count
 
-from digitlab.support.cores import usable_cores
-from digitlab.support.process import DETACHED
+from digitlab.process import DETACHED
 
 LIBRARIES = "numpy", "numba", "llvmlite", "pydantic", "dask", "distributed"
-ATTEMPTS = 2  # a trial that crashes its process so often is given up
+ATTEMPTS = 2  # A trial that crashes its process so often is given up.
 # This program deletes a folder when its input closes, as it does even if the worker is killed.
 DELETE_AT_END = "import shutil, sys; sys.stdin.read(); shutil.rmtree(sys.argv[1], True)"
 
@@ -33,12 +33,12 @@ def versions() -> dict[str, str]:
 
 
 def worker_names(dask_scheduler: Scheduler) -> dict[str, str]:
-    """Each worker's name, by its address."""
+    """Return each worker's name, by its address."""
     return {address: str(worker.name) for address, worker in dask_scheduler.workers.items()}
 
 
 def refusal(expected: dict[str, str], dask_worker: Worker) -> str:
-    """Why this worker's results could differ from the pipeline's, if they could."""
+    """Return why this worker's results could differ from the pipeline's, if they could."""
     others = [
         f"{name} {versions().get(name)} (not {wanted})"
         for name, wanted in expected.items()
@@ -63,11 +63,11 @@ class Project(WorkerPlugin):
         self.deleter = subprocess.Popen(
             [sys.executable, "-I", "-c", DELETE_AT_END, self.folder],
             stdin=subprocess.PIPE,
-            **DETACHED,  # so that it outlives a closed terminal
+            **DETACHED,  # It must outlive a closed terminal.
         )
         ZipFile(io.BytesIO(self.archive)).extractall(self.folder)
         self.refusal, self.closed = refusal(self.versions, worker), False
-        self.threads = max(1, usable_cores() // (self.sharing * worker.state.nthreads))
+        self.threads = max(1, cpu_count() // (self.sharing * worker.state.nthreads))
         self.processes: dict[int, subprocess.Popen[bytes]] = {}  # one for each of Dask's threads
 
     def teardown(self, worker: Worker) -> None:
@@ -84,10 +84,10 @@ class Project(WorkerPlugin):
         for _ in range(ATTEMPTS):
             process = self.processes.get(get_ident()) or self._start(log)
             assert process.stdin and process.stdout
-            with suppress(OSError, ValueError):  # it died, and so gave no answer
+            with suppress(OSError, ValueError):  # A process that died gives no answer.
                 process.stdin.write(json.dumps(sections).encode() + b"\n")
                 return dict(json.loads(process.stdout.readline()))
-            if self.closed:  # this worker is leaving, which is no fault of the trial's
+            if self.closed:  # This worker is leaving, which is no fault of the trial's.
                 raise Reschedule
             self.processes.pop(get_ident()).wait()
         last = log.read_text("utf-8", "replace").strip().splitlines()[-1:] if log.exists() else []
@@ -106,7 +106,7 @@ class Project(WorkerPlugin):
                 env={"NUMBA_NUM_THREADS": str(self.threads), "GOMP_SPINCOUNT": "10000"}
                 | os.environ
                 | {"OPENBLAS_NUM_THREADS": "1", "PYTHONPATH": str(self.folder)},
-                **DETACHED,  # Ctrl-C is for the search, which then ends this
+                **DETACHED,  # Ctrl-C is for the search, which then ends this process.
             )
         return self.processes[get_ident()]
 

@@ -10,13 +10,12 @@ from tempfile import TemporaryDirectory
 from typing import Self
 
 from digitlab.experiments.runs import resolve
+from digitlab.project.git_and_dvc import empty_clone, git, git_files, share_dvc_settings
 from digitlab.settings.params import PARAMS, Params
-from digitlab.sources.files import is_clutter
-from digitlab.support.project import dvc, git
-from digitlab.support.yaml import parse_yaml
+from digitlab.storage.folders import files_below
+from digitlab.storage.yaml import parse_yaml
 
 PIPELINE = Path("dvc.yaml")
-LOCAL_CONFIG = Path(".dvc/config.local")
 
 
 @dataclass(frozen=True)
@@ -33,8 +32,7 @@ class Workspace:
     def read(cls, root: Path) -> Self:
         params = Params.load(root / PARAMS)
         # The pathspec :/ is the whole repository, of which the project may be one folder.
-        names = git(root, "ls-files", "-z", "--", ":/").split("\0")
-        tracked = {Path(name): _hash(root / name) for name in names if name}
+        tracked = {Path(name): _hash(root / name) for name in git_files(root, "--", ":/")}
         inputs = {
             path: _hash(root / path)
             for dependency in _dependencies(root, params.data.source)
@@ -48,7 +46,7 @@ class Workspace:
         return hashlib.sha256(repr([self.head, files]).encode()).hexdigest()
 
     def changed_inputs(self, earlier: Self) -> list[Path]:
-        """Those that were added, edited or removed."""
+        """Return the inputs that were added, edited or removed."""
         return sorted({path for path, _ in self.inputs.items() ^ earlier.inputs.items()})
 
     @contextmanager
@@ -58,12 +56,9 @@ class Workspace:
         `dvc exp run --temp` would not do. It leaves untracked inputs behind, and it locks and
         stashes the real workspace, under the feet of any other search.
         """
-        top = git(self.root, "rev-parse", "--show-toplevel")
         (self.root / ".dvc/tmp").mkdir(exist_ok=True)
         with TemporaryDirectory(prefix="search-", dir=self.root / ".dvc/tmp") as name:
-            git(self.root, "clone", "--shared", "--no-checkout", "--", top, name)
-            clone = Path(name, git(self.root, "rev-parse", "--show-prefix"))
-            clone.mkdir(parents=True, exist_ok=True)
+            clone = empty_clone(self.root, name)
             git(clone, "update-ref", "--no-deref", "HEAD", self.head)
             git(clone, "read-tree", "HEAD")
             for path in self.tracked:
@@ -74,19 +69,16 @@ class Workspace:
                 # An absolute path, or one through a link, may lead out of the clone.
                 if (clone / path).resolve().is_relative_to(clone.resolve()):
                     _copy(self.root / path, clone / path, follow_symlinks=True)
-            self._configure(clone)
+            for key in "user.name", "user.email":
+                value = git(self.root, "config", key, check=False)
+                if value:
+                    git(clone, "config", key, value)
+            share_dvc_settings(self.root, clone)
             yield clone
-
-    def _configure(self, clone: Path) -> None:
-        for key in "user.name", "user.email":
-            if value := git(self.root, "config", key, check=False):
-                git(clone, "config", key, value)
-        _copy(self.root / LOCAL_CONFIG, clone / LOCAL_CONFIG, follow_symlinks=True)
-        dvc(clone, "cache", "dir", "--local", dvc(self.root, "cache", "dir"))
 
 
 def _dependencies(root: Path, source: str) -> set[Path]:
-    """What the stages depend on and do not make, and the library, all of which workers get."""
+    """Return what the stages depend on and do not make, and the library, which workers get."""
     pipeline = parse_yaml((root / PIPELINE).read_text("utf-8"), str(PIPELINE))
     needed = {PIPELINE, PARAMS, Path("digitlab")}
     made: set[Path] = set()
@@ -100,14 +92,10 @@ def _dependencies(root: Path, source: str) -> set[Path]:
     return {path for path in needed if made.isdisjoint([path, *path.parents])}
 
 
-def _files(root: Path, path: Path) -> Iterator[Path]:
-    if (root / path).is_file():
-        yield path
-    elif (root / path).is_dir():
-        for entry in (root / path).iterdir():
-            is_linked_folder = entry.is_symlink() and entry.is_dir()  # DVC does not follow those.
-            if not (is_linked_folder or is_clutter(entry.name) or entry.name == "__pycache__"):
-                yield from _files(root, path / entry.name)
+def _files(root: Path, path: Path) -> list[Path]:
+    if (root / path).is_dir():
+        return [path / file.relative_to(root / path) for file in files_below(root / path)]
+    return [path] if (root / path).is_file() else []
 
 
 def _hash(path: Path) -> str:
@@ -117,7 +105,7 @@ def _hash(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _copy(path: Path, target: Path, follow_symlinks: bool) -> None:
+def _copy(path: Path, target: Path, *, follow_symlinks: bool) -> None:
     """A file that was deleted is left out."""
     if path.is_file() or path.is_symlink():
         target.parent.mkdir(parents=True, exist_ok=True)

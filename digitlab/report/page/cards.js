@@ -44,7 +44,7 @@ function imageButton(n, ...content) {
   return node;
 }
 
-// In the dialog, a card's twin stands beside it, and needs no link.
+// In the dialog, the image that a card collides with stands beside it, and needs no link.
 function card(n, isInDialog = false) {
   const [label, predicted] = [images.label[n], images.predicted[n]];
   const lines = [
@@ -55,7 +55,9 @@ function card(n, isInDialog = false) {
   ];
   if (images.file) lines.push(line(images.file[n]));
   if (images.flagged[n]) lines.push(line(`flagged: ${classes[images.suggested[n]]}?`, "alert"), line(evidence(n)));
-  if (images.twin[n] >= 0 && !isInDialog) lines.push(button("see its twin", () => openImage(n), { className: "link twin" }));
+  if (images.collidesWith[n] >= 0 && !isInDialog) {
+    lines.push(button("see its collision", () => openImage(n), { className: "link collision" }));
+  }
   const kinds = data.isUnchanged ? ["original"] : ["original", "input"];
   const pictures = n < sprites.original.count ? kinds.map((kind) => tile(kind, n)) : ["No room for its picture"];
   return element("figure", { className: "card" }, imageButton(n, ...pictures), element("figcaption", {}, ...lines));

@@ -125,7 +125,7 @@ function listen() {
 history.scrollRestoration = "manual";
 loadSprites().then(() => {
   byId("class").append(...classes.map((name, number) => new Option(name, number)));
-  byId("twin-images").append(...data.twins.map(cards));
+  byId("collision-images").append(...data.collisions.map(cards));
   showUnits();
   startPad();
   listen();

@@ -131,7 +131,7 @@ function showDetail({ image }) {
     : [`Only ${count(sprites.saliency.count)} of this page's images have this.`];
   byId("detail-content").replaceChildren(
     element("div", { className: "beside" }, part("The image", card(n, true)), part("What decided it", ...why),
-      ...(images.twin[n] >= 0 ? [part("Its twin", card(images.twin[n], true))] : [])),
+      ...(images.collidesWith[n] >= 0 ? [part("The same input, in another class", card(images.collidesWith[n], true))] : [])),
     ...(isReviewing() ? [choices(n)] : []),
     ...(pad.network && n < sprites.input.count ? [element("p", {}, button("Send to the pad", () => sendToPad(n), { id: "send" }))] : []),
   );

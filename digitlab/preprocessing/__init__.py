@@ -1,0 +1,1 @@
+"""Splitting a data set, correcting its labels, and downsampling its images."""

@@ -1,1 +1,0 @@
-"""Choosing each split's images, and shrinking them to the network's input."""

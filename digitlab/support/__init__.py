@@ -1,1 +1,0 @@
-"""Errors, files, and the records that stages hand on."""
