@@ -1,4 +1,4 @@
-"""Run all benchmarks, or the named ones. Each prints the tables that the docs hold."""
+"""Run all benchmarks, or the named ones. Each writes its tables into the manual."""
 
 import os
 import sys
@@ -6,6 +6,7 @@ import sys
 from benchmarks import (
     accuracy,
     adapting,
+    calls,
     classifier,
     duplicates,
     labels,
@@ -25,6 +26,7 @@ BENCHMARKS = [
     *(accuracy.recipes, accuracy.ladder, accuracy.fashion, labels.labels, labels.clean_labels),
     *(reading.reading, reading.predicting),
     *(pipeline.overhead, pipeline.scale, pipeline.adding),
+    calls.calls,
     adapting.adapting,
     *(classifier.classifier, classifier.cleaning),
     *(watching.watching, watching.pad),
@@ -33,7 +35,8 @@ BENCHMARKS = [
     searching.searching,
 ]
 by_name = {benchmark.__name__: benchmark for benchmark in BENCHMARKS}
-if unknown := set(sys.argv[1:]) - set(by_name):
+unknown = set(sys.argv[1:]) - set(by_name)
+if unknown:
     sys.exit(f"There is no benchmark {min(unknown)}. Choose from: {' '.join(by_name)}")
 os.environ["DVC_NO_ANALYTICS"] = "1"
 for name in sys.argv[1:] or by_name:

@@ -1,11 +1,10 @@
 """Starting from the shipped model on a few real pictures, from DIGITLAB_TEST_DATA."""
 
 import os
-import shutil
-import sys
 from pathlib import Path
 
-from benchmarks.common import accuracy, changed, new_project, percent, run, scratch, show, splits_of
+from benchmarks.common import accuracy, changed, percent, splits_of
+from benchmarks.tables import write_table
 from digitlab.settings.params import Train
 from digitlab.settings.recipes import ADAPT, BEST, GOOD
 from digitlab.sources.decode import decode
@@ -29,18 +28,6 @@ def adapting():
     for name, (recipe, seeds) in WAYS.items():
         runs = (Train(**recipe["train"], seed=seed) for seed in range(seeds))
         networks = [train(p, *examples, 10, weights=starting_weights(p, splits))[0] for p in runs]
-        splits_scores = (
-            [accuracy(n, splits.examples(s)) for n in networks] for s in ("validation", "test")
-        )
-        rows.append([name, seeds, *map(percent, splits_scores)])
-    show(f"Splits of {splits.counts}", ["", "Seeds", "Validation", "Test"], rows)
-
-    few = scratch()
-    for each in folder.iterdir():
-        (few / each.name).mkdir()
-        for path in sorted(each.iterdir())[:20]:
-            shutil.copy(path, few / each.name)
-    project = new_project(str(few), ADAPT)
-    run("dvc", "repro", "preprocess", cwd=project)
-    seconds, _ = run(sys.executable, "-m", "stages.train", cwd=project)
-    print(f"The train stage, on 20 pictures of each class: {seconds:.1f} s")
+        tests = [accuracy(network, splits.examples("test")) for network in networks]
+        rows.append([name, seeds, percent(tests)])
+    write_table("adapting", ["Network", "Seeds", "Test"], rows)

@@ -9,7 +9,8 @@ from sklearn.datasets import load_digits
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.neural_network import MLPClassifier
 
-from benchmarks.common import PEERS, dataset, percent, show
+from benchmarks.common import PEERS, dataset, percent
+from benchmarks.tables import write_table
 from digitlab import Classifier, load_source
 
 
@@ -26,12 +27,12 @@ def classifier():
         start = perf_counter()
         errors = np.sum(model.fit(x[:60_000], y[:60_000]).predict(x[60_000:]) != y[60_000:])
         rows.append([f"`{name}`", errors, f"{perf_counter() - start:.1f} s"])
-    show("Fitting MNIST, and reading its 10,000 test images", ["", "Errors", "Time"], rows)
+    write_table("classifier", ["Model", "Errors", "Time"], rows)
 
     digits = load_digits(return_X_y=True)
     shuffles = (StratifiedKFold(5, shuffle=True, random_state=seed) for seed in range(3))
     means = [cross_val_score(Classifier(), *digits, cv=folds).mean() for folds in shuffles]
-    print(f"\nload_digits, in three shuffles of five folds: {percent(means)}")
+    write_table("load-digits", ["Data", "Accuracy"], [["`load_digits`", percent(means)]])
 
 
 def cleaning():
@@ -46,7 +47,7 @@ def cleaning():
     noisy = np.where(generator.random(len(y)) < 0.3, generator.integers(0, 10, len(y)), y)
     cleaned = CleanLearning(Classifier(), seed=0, find_label_issues_kwargs={"n_jobs": 1})
     rows = [
-        [type(model).__name__, f"{model.fit(x, noisy).score(x_test, y_test):.2%}"]
+        [f"`{type(model).__name__}`", f"{model.fit(x, noisy).score(x_test, y_test):.2%}"]
         for model in (Classifier(), cleaned)
     ]
-    show("The sample, with 30% of its labels drawn at random", ["", "Test accuracy"], rows)
+    write_table("cleaning", ["Model", "Test accuracy"], rows)

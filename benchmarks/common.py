@@ -12,7 +12,6 @@ from tempfile import TemporaryDirectory, mkdtemp
 from time import perf_counter
 
 import numpy as np
-from tabulate import tabulate
 
 from digitlab.model.scoring import choose_engine
 from digitlab.preprocessing.preprocess import preprocess
@@ -123,7 +122,3 @@ def spread(seconds):
 def percent(values):
     deviation = f" ± {100 * np.std(values, ddof=1):.2f}" if len(values) > 1 else ""
     return f"{np.mean(values):.2%}{deviation}"
-
-
-def show(title, header, rows):
-    print(f"\n{title}\n\n{tabulate(rows, header, 'github', disable_numparse=True)}", flush=True)

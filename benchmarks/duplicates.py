@@ -1,14 +1,10 @@
-"""How many copies are found, how many other images are taken for copies, and how fast."""
-
-from statistics import median
-from time import perf_counter
+"""How many duplicates are found, and how many other images are taken for duplicates."""
 
 import numpy as np
 from PIL import Image
-from threadpoolctl import threadpool_limits
 
-from benchmarks.common import dataset, scratch, show
-from digitlab.pictures.duplicates import find_originals
+from benchmarks.common import dataset, scratch
+from benchmarks.tables import write_table
 from digitlab.sources.decode import decode
 
 COUNT = 1000
@@ -21,7 +17,7 @@ COPIES = {
 
 
 def found(data, save_copy):
-    """Of the last test images, of which no copy was made in choosing the limits."""
+    """Make duplicates of the last test images, which played no part in choosing the limits."""
     folder = scratch()
     for row in range(len(data.ids) - COUNT, len(data.ids)):
         (folder / str(data.labels[row])).mkdir(exist_ok=True)
@@ -32,17 +28,6 @@ def found(data, save_copy):
     return f"{np.mean(originals[::2] == originals[1::2]):.1%}"
 
 
-def seconds(images, labels):
-    ids, parts = np.arange(len(images), dtype=np.uint64), np.zeros(len(images), np.int8)
-    times = []
-    for _ in range(3):
-        start = perf_counter()
-        with threadpool_limits(1):  # as in the stages
-            find_originals(images, ids, labels, parts)
-        times.append(perf_counter() - start)
-    return median(times)
-
-
 def duplicates():
     rows = []
     for name in "MNIST", "Fashion-MNIST":
@@ -50,10 +35,4 @@ def duplicates():
         sizes = np.bincount(data.originals)
         grouped = f"{sizes[sizes > 1].sum() / len(data.ids):.2%}"
         rows.append([name, *(found(data, save) for save in COPIES.values()), grouped])
-    show("Copies found", ["", *COPIES, "Grouped in the whole set"], rows)
-
-    data = dataset("MNIST")
-    moves = [(n // 3 - 1, n % 3 - 1) for n in range(10)]
-    tenfold = np.concatenate([np.roll(data.images, move, (1, 2)) for move in moves])
-    once, ten = seconds(data.images, data.labels), seconds(tenfold, np.tile(data.labels, 10))
-    print(f"MNIST takes {once:.2f} s, and ten shifted copies {ten:.1f} s: {ten / once:.1f} times.")
+    write_table("duplicates", ["Data set", *COPIES, "Grouped in the whole set"], rows)

@@ -1,11 +1,11 @@
 """Finding labels that were changed on purpose, beside cleanlab."""
 
 from dataclasses import replace
-from time import perf_counter
 
 import numpy as np
 
-from benchmarks.common import dataset, peer, scratch, show, splits_of, trained_on
+from benchmarks.common import dataset, peer, scratch, splits_of, trained_on
+from benchmarks.tables import write_table
 from digitlab.evaluation.results import Results
 from digitlab.evaluation.suspects import find_suspects
 from digitlab.model.scoring import choose_engine
@@ -22,10 +22,10 @@ CASES = [
 ]
 
 
-def spoiled(data, share, look_alikes):
+def spoiled(data, fraction, look_alikes):
     generator, labels = np.random.default_rng(0), data.labels.copy()
     pool = np.flatnonzero(LOOK_ALIKES[labels[:COUNT]] != labels[:COUNT]) if look_alikes else COUNT
-    rows = generator.choice(pool, round(share * COUNT), replace=False)
+    rows = generator.choice(pool, round(fraction * COUNT), replace=False)
     random = (labels[rows] + generator.integers(1, 10, len(rows))) % 10
     labels[rows] = LOOK_ALIKES[labels[rows]] if look_alikes else random
     return replace(data, labels=labels)
@@ -40,24 +40,21 @@ def suspects_of(splits, recipe):
 
 
 def by_digitlab(splits, recipe):
-    start = perf_counter()
     suspects = suspects_of(splits, recipe)
-    return suspects.order[suspects.order < COUNT], suspects.flagged[:COUNT], perf_counter() - start
+    return suspects.order[suspects.order < COUNT], suspects.flagged[:COUNT]
 
 
 def by_cleanlab(splits, recipe):
     """Our trainer makes the cross-validated scores."""
     folder, inputs, labels = scratch(), splits.inputs[:COUNT], splits.labels[:COUNT]
     np.save(folder / "labels", labels)
-    start = perf_counter()
     scores, folds = np.zeros((COUNT, 10)), np.random.default_rng(0).permutation(COUNT) % FOLDS
     for held in (folds == fold for fold in range(FOLDS)):
         network = trained_on(inputs[~held], labels[~held], recipe)
         scores[held] = network.scores(inputs[held], choose_engine(compiled=True))
     np.save(folder / "scores", scores)
-    seconds = perf_counter() - start
     _, result = peer("with_cleanlab", folder)
-    return np.array(result["order"]), np.array(result["flagged"]), seconds + result["seconds"]
+    return np.array(result["order"]), np.array(result["flagged"])
 
 
 METHODS = {"digitlab": (by_digitlab, GOOD), "cleanlab": (by_cleanlab, GOOD)}
@@ -65,18 +62,18 @@ METHODS = {"digitlab": (by_digitlab, GOOD), "cleanlab": (by_cleanlab, GOOD)}
 
 def labels():
     rows = []
-    for source, share, look_alikes in CASES:
-        splits = splits_of(spoiled(dataset(source), share, look_alikes), FAST)
+    for source, fraction, look_alikes in CASES:
+        splits = splits_of(spoiled(dataset(source), fraction, look_alikes), FAST)
         planted = (splits.labels != dataset(source).labels[splits.rows])[:COUNT]
-        case = f"{source}, {share:.0%} {'look-alike swaps' if look_alikes else 'at random'}"
+        case = f"{source}, {fraction:.0%} {'look-alike swaps' if look_alikes else 'at random'}"
         for name, (method, recipe) in METHODS.items():
-            order, flagged, seconds = method(splits, recipe)
+            order, flagged = method(splits, recipe)
             found = planted[order[: planted.sum()]], planted[flagged], flagged[planted]
             f1 = 2 * np.sum(flagged & planted) / (flagged.sum() + planted.sum())
-            shares = (f"{each.mean():.1%}" for each in found)
-            rows.append([case, name, *shares, f"{f1:.3f}", f"{seconds:.0f} s"])
+            fractions = (f"{each.mean():.1%}" for each in found)
+            rows.append([case, name, *fractions, f"{f1:.3f}"])
             case = ""
-    show("Planted labels", ["Case", "", "Top k", "Precision", "Recall", "F1", "Time"], rows)
+    write_table("planted-labels", ["Case", "Method", "Top k", "Precision", "Recall", "F1"], rows)
     few_images()
 
 
@@ -102,7 +99,7 @@ def few_images():
             cells.append(f"{flagged.sum()} ({np.sum(flagged & (labels != truth))})")
         rows.append([seed, *cells])
     header = ["Seed", "40 wrong", "20 wrong", "None wrong"]
-    show("Flags among 2,000 Fashion-MNIST images (and how many are planted)", header, rows)
+    write_table("few-images", header, rows)
 
 
 def clean_labels():
@@ -111,5 +108,5 @@ def clean_labels():
         flags = (
             suspects_of(splits_of(dataset(s), recipe), recipe).flagged for s in ("sample", "MNIST")
         )
-        rows.append([name, *(f"{f.sum()} of {len(f):,} ({f.mean():.2%})" for f in flags)])
-    show("Flags on unchanged labels", ["", "Sample", "MNIST"], rows)
+        rows.append([f"`{name}`", *(f"{f.sum()} of {len(f):,} ({f.mean():.2%})" for f in flags)])
+    write_table("clean-labels", ["Recipe", "Sample", "MNIST"], rows)

@@ -3,6 +3,7 @@
 import json
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from statistics import median
 from time import perf_counter
 
@@ -16,10 +17,10 @@ from benchmarks.common import (
     new_project,
     run,
     scratch,
-    show,
     spread,
 )
 from benchmarks.pictures import save
+from benchmarks.tables import write_table
 from digitlab.settings.recipes import FAST
 
 STAGES = ("download", "decode", "preprocess", "train", "validate", "analyze")
@@ -40,7 +41,7 @@ def empty_pipeline():
         stages[stage] = {
             "cmd": f"python empty.py {stage}",
             "deps": ["empty.py", *STAGES[:number][-1:]],
-            "params": ["train.seed"] * (number > 2),
+            "params": ["train.seed"] if number > 2 else [],
             "outs": [stage],
         }
     (project / "dvc.yaml").write_text(json.dumps({"stages": stages}))
@@ -60,13 +61,13 @@ def together(projects):
 
 def overhead():
     pair = [finish(new_project()), finish(empty_pipeline())]
-    twins = [finish(new_project(SOURCES["MNIST"], FAST)) for _ in "ab"]
+    projects = [finish(new_project(SOURCES["MNIST"], FAST)) for _ in "ab"]
     works = {
         "`dvc repro -f`, against six empty stages": [
             [run("dvc", "repro", "--force", cwd=each)[0] for each in pair] for _ in range(5)
         ],
         "Two trainings at once, against one": [
-            [together(twins), together(twins[:1])] for _ in range(3)
+            [together(projects), together(projects[:1])] for _ in range(3)
         ],
     }
     rows = []
@@ -75,9 +76,10 @@ def overhead():
         rows.append(
             [work, spread(ours), spread(baseline), f"{median(ours) / median(baseline):.1f}"]
         )
-    show("Overhead", ["", "Time", "Baseline", "Ratio"], rows)
+    write_table("overhead", ["Work", "Time", "Baseline", "Ratio"], rows)
 
 
+@cache
 def tenfold():
     """MNIST ten times over, each copy moved by other pixels so that no two images are the same."""
     data, folder = dataset("MNIST"), scratch()
@@ -88,6 +90,10 @@ def tenfold():
             header = bytes([0, 0, 8, array.ndim]) + np.array(array.shape, ">u4").tobytes()
             (folder / f"{part}-{kind}.idx").write_bytes(header + array.astype(np.uint8).tobytes())
     return str(folder)
+
+
+def three_sizes():
+    return {"Sample": SOURCES["sample"], "MNIST": SOURCES["MNIST"], "10 x MNIST": tenfold()}
 
 
 def measured(project, *command):
@@ -102,11 +108,11 @@ def measured(project, *command):
 
 def scale():
     [picture] = save("white on black", dataset("sample").images[:1], scratch())
-    columns = {"Sample": SOURCES["sample"], "MNIST": SOURCES["MNIST"], "10 x MNIST": tenfold()}
+    columns = three_sizes()
     commands = {stage: [sys.executable, "-m", f"stages.{stage}"] for stage in STAGES}
     search = "-S", "train.warmup=0.1,0.2", "--seeds", 1
     others = {"compare": [], "search": search, "summary": [], "predict": [picture]}
-    others |= {"export": ["model.onnx"], "recipe": [], "init": ["new"]}
+    others |= {"export": ["model.onnx"], "recipe": [], "upgrade": [], "init": ["new"]}
     commands |= {f"digitlab {name}": ["digitlab", name, *rest] for name, rest in others.items()}
     forget_searches()
     cells = []
@@ -119,7 +125,7 @@ def scale():
         cells.append([measured(project, *command) for command in commands.values()])
         cells[-1] += [f"{seconds:.1f} s", f"{size / 1e6:.1f} MB"]
     names = [*(f"`{name}`" for name in commands), "The first `dvc repro`", "Size of the report"]
-    show("The fast recipe at three sizes", ["", *columns], zip(names, *cells, strict=True))
+    write_table("scale", ["Step", *columns], zip(names, *cells, strict=True))
 
 
 def adding():
@@ -130,8 +136,8 @@ def adding():
             folder / f"{label}/{number}.png"
         )
     seconds = run("digitlab", "add", folder, cwd=project)[0]
-    packing, decoding = (
-        run(sys.executable, "-m", f"stages.{s}", cwd=project)[0] for s in STAGES[:2]
+    run(sys.executable, "-m", "stages.download", cwd=project)
+    decoding, _ = run(sys.executable, "-m", "stages.decode", cwd=project)
+    write_table(
+        "adding", ["`digitlab add`", "`decode`"], [[f"{seconds:.1f} s", f"{decoding:.1f} s"]]
     )
-    row = [f"{each:.1f} s" for each in (seconds, packing, decoding)] + [f"{seconds / decoding:.2f}"]
-    show("20,000 pictures", ["`digitlab add`", "`download`", "`decode`", "add / decode"], [row])

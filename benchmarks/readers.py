@@ -7,7 +7,8 @@ import numpy as np
 import pyarrow
 from pyarrow import parquet
 
-from benchmarks.common import dataset, scratch, show
+from benchmarks.common import dataset, scratch
+from benchmarks.tables import write_table
 from digitlab.sources.files import on_disk
 from digitlab.sources.formats import read_table
 
@@ -21,7 +22,6 @@ def write_all(images, labels, copies):
         gzip.compress(header) + gzip.compress(images.tobytes(), 1) * copies
     )
     flat = np.tile(flat, (copies, 1))
-    np.save(folder / "x.npy", flat)
     column = pyarrow.FixedSizeListArray.from_arrays(flat.ravel(), flat.shape[1])
     parquet.write_table(pyarrow.table({"pixels": column}), folder / "x.parquet")
     return folder
@@ -30,7 +30,6 @@ def write_all(images, labels, copies):
 PLAIN = {
     "CSV, `numpy.loadtxt`": ("x.csv", lambda path: np.loadtxt(path, np.uint8, delimiter=",")),
     "IDX, `gzip.open`": ("x.gz", lambda path: gzip.open(path).read()),  # noqa: SIM115
-    "NumPy, `numpy.load`": ("x.npy", np.load),
     "Parquet, `pyarrow.parquet.read_table`": ("x.parquet", parquet.read_table),
 }
 
@@ -51,4 +50,8 @@ def readers():
             theirs, ours = np.min(turns, axis=0)
             cells.append(f"{ours:.3g} s, {ours / theirs:.2f} times")
         columns.append(cells)
-    show("Readers", ["Against", "MNIST", "10 x MNIST"], zip(PLAIN, *columns, strict=True))
+    write_table(
+        "readers",
+        ["Format, and plain read", "MNIST", "10 x MNIST"],
+        zip(PLAIN, *columns, strict=True),
+    )

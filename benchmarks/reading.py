@@ -1,6 +1,6 @@
 """How well and how fast `predict` reads with the shipped model, beside RapidOCR alone.
 
-DIGITLAB_TEST_DATA names the real pictures, and PHOTOS a folder of things that are not writing.
+DIGITLAB_TEST_DATA names the real pictures.
 """
 
 import os
@@ -13,15 +13,24 @@ import numpy as np
 from rapidocr import RapidOCR
 
 from benchmarks.answers import HELD_OUT, is_right, real_sets
-from benchmarks.common import dataset, run, scratch, show, spread
+from benchmarks.common import dataset, run, scratch, spread
 from benchmarks.pages import PAPERS, digits_of, edit_distance, numbers, page, spaced_digits
 from benchmarks.pictures import KINDS, save
-from benchmarks.pipeline import measured
+from benchmarks.tables import write_table
 from digitlab.model.file import shipped_model
 from digitlab.pictures.opening import open_pages
 from digitlab.predict import predict
 
 TRIAL = 12  # pictures
+REAL = {
+    "logbook": "Logbook cells",
+    "cheques": "Cheque amounts",
+    "cheque digits": "Single digits from cheques",
+    "photos": "Photos of sums",
+    "pages": "Pages",
+    "cells": "Sudoku cells",
+    "handwriting": "Drawn digits",
+}
 PEER = """
 import sys, pathlib, rapidocr
 engine, path = rapidocr.RapidOCR(), pathlib.Path(sys.argv[1])
@@ -44,13 +53,13 @@ def composed_sets():
         singles += zip(save(kind, images[some], scratch()), map(str, labels[some]), strict=True)
     grids = (10, 20, 40, 1), (10, 10, 44, 2), (5, 10, 36, 3), (4, 5, 56, 3), (12, 12, 50, 2)
     return {
-        "single digits": singles,
-        "numbers": list(numbers(images, labels, 200, 0)),
-        "touching numbers": list(numbers(images, labels, 200, 0.2)),
-        "pages of numbers": [
+        "Single digits": singles,
+        "Numbers": list(numbers(images, labels, 200, 0)),
+        "Numbers whose digits touch": list(numbers(images, labels, 200, 0.2)),
+        "Pages of numbers": [
             page(images, labels, rng, paper, slant=slant) for paper in PAPERS for slant in (0, -5)
         ],
-        "pages of spaced digits": [spaced_digits(images, labels, rng, *grid) for grid in grids * 2],
+        "Pages of spaced digits": [spaced_digits(images, labels, rng, *grid) for grid in grids * 2],
     }
 
 
@@ -81,28 +90,33 @@ def scored(kind, examples, engine):
     print("Reading", kind, file=sys.stderr)
     pictures, texts = zip(*examples, strict=True)
     answers = predict(pictures, shipped_model())
-    if not any(texts):
-        marked = sum(any(number.sure for number in answer.numbers) for answer in answers)
-        return [kind, len(texts), "", "", "", "", marked, ""]
-
     theirs = peer_answers(engine, pictures, texts)
     right = [is_right(kind, a.predicted, text) for a, text in zip(answers, texts, strict=True)]
     sure = [is_so for is_so, answer in zip(right, answers, strict=True) if answer.sure]
     bare = [re.sub(r"\s", "", text) for text in texts]
     peer = sum(is_right(kind, *pair) for pair in zip(theirs, bare, strict=True))
     wrong_digits = digits_wrong([a.predicted for a in answers], texts), digits_wrong(theirs, texts)
-    return [kind, len(texts), sum(right), peer, *wrong_digits, len(sure), sum(sure)]
+    return [len(texts), sum(right), peer, *wrong_digits, len(sure), sum(sure)]
 
 
 def reading():
-    sets = {}
-    if folder := os.environ.get("DIGITLAB_TEST_DATA"):
-        sets = {kind: examples[HELD_OUT] for kind, examples in real_sets(Path(folder)).items()}
-    if folder := os.environ.get("PHOTOS"):
-        sets["other things"] = [(path, "") for path in Path(folder).iterdir()]
     engine = RapidOCR(params={"Global.log_level": "critical"})
-    header = ["Set", "Pictures", "Exact", "RapidOCR", "Digits wrong", "RapidOCR", "Sure", "Right"]
-    show("Reading", header, [scored(*each, engine) for each in (sets | composed_sets()).items()])
+    header = ["Count", "Exact", "RapidOCR", "Digits wrong", "RapidOCR", "Sure", "Right of those"]
+    rows = [[kind, *scored(kind, examples, engine)] for kind, examples in composed_sets().items()]
+    write_table("composed-pictures", ["Pictures", *header], rows)
+
+    if "DIGITLAB_TEST_DATA" not in os.environ:
+        return print("Set DIGITLAB_TEST_DATA to measure real pictures.")
+    sets = real_sets(Path(os.environ["DIGITLAB_TEST_DATA"]))
+    rows = [[name, *scored(kind, sets[kind][HELD_OUT], engine)] for kind, name in REAL.items()]
+    write_table("real-pictures", ["Pictures", *header], rows)
+
+    rows = []
+    for kind in "letters", "empty cells":
+        answers = predict([path for path, _ in sets[kind][HELD_OUT]], shipped_model())
+        with_a_sure_number = sum(any(number.sure for number in each.numbers) for each in answers)
+        rows.append([kind.capitalize(), len(answers), with_a_sure_number])
+    write_table("no-digits", ["Pictures", "Count", "With a sure number"], rows)
 
 
 def predicting():
@@ -126,9 +140,4 @@ def predicting():
             ours.append(run("digitlab", "predict", path, "--json", cwd=scratch(), check=False)[0])
             theirs.append(run(sys.executable, "-c", PEER, path)[0])
         rows.append([name, spread(ours), spread(theirs), f"{median(theirs) / median(ours):.1f}"])
-    show("`digitlab predict`", ["", "Time", "RapidOCR", "Ratio"], rows)
-
-    if folder := os.environ.get("DIGITLAB_TEST_DATA"):
-        paths = sorted(Path(folder, "numbers/heavy").iterdir())
-        rows = [[path.name, measured(scratch(), "digitlab", "predict", path)] for path in paths]
-        show("Heavy pictures", ["", "Time and memory"], rows)
+    write_table("predicting", ["Pictures", "digitlab", "RapidOCR", "Ratio"], rows)

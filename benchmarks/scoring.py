@@ -5,7 +5,8 @@ from time import perf_counter, sleep
 
 from onnxruntime import InferenceSession
 
-from benchmarks.common import dataset, show, spread
+from benchmarks.common import dataset, spread
+from benchmarks.tables import write_table
 from digitlab.model.export import to_onnx
 from digitlab.model.file import Model, shipped_model
 from digitlab.model.scoring import choose_engine
@@ -35,4 +36,4 @@ def scoring():
             seconds[name].append(perf_counter() - start)
     ours = median(seconds["digitlab, compiled"][1:])
     rows = [[name, spread(s[1:]), f"{median(s[1:]) / ours:.1f}"] for name, s in seconds.items()]
-    show("Scoring 10,000 images with the shipped model", ["", "Time", "Ratio"], rows)
+    write_table("scoring", ["Engine", "Time", "Ratio"], rows)

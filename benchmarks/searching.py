@@ -5,8 +5,9 @@ import shlex
 
 from joblib import cpu_count
 
-from benchmarks.common import ROOT, SOURCES, forget_searches, new_project, run, show
+from benchmarks.common import ROOT, SOURCES, forget_searches, new_project, run
 from benchmarks.pipeline import finish
+from benchmarks.tables import write_table
 from digitlab.experiments.runs import find_run
 from digitlab.settings.recipes import FAST
 
@@ -47,7 +48,11 @@ def searching():
         find_run(project, x).scores["test"]["accuracy"] for x in ("HEAD", result["winner"])
     )
     rows.append(
-        ["The search above", f"{seconds:.1f} s", "Test {:.2%} to {:.2%}".format(*accuracies)]
+        [
+            "The first search on this page",
+            f"{seconds:.1f} s",
+            "Test {:.2%} to {:.2%}".format(*accuracies),
+        ]
     )
 
     project = finish(new_project(SOURCES["MNIST"], FAST))
@@ -61,4 +66,4 @@ def searching():
             f"Workers train {busy:.0%} of the time",
         ]
     )
-    show("Searching", ["", "Time", ""], rows)
+    write_table("searching", ["Search", "Time", "Result"], rows)

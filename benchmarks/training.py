@@ -11,11 +11,11 @@ from benchmarks.common import (
     peer,
     percent,
     save_work,
-    show,
     splits_of,
     spread,
     trained_on,
 )
+from benchmarks.tables import write_table
 from digitlab.settings.recipes import ARTICLE, FAST
 
 PLAIN = changed(FAST, size=28, validation_per_class=1, epochs=5, learning_rate=0.001, min_steps=0)
@@ -92,8 +92,10 @@ def training():
         for name, result in results.items():
             cold, warm = median(result["cold"]), result["warm"]
             times = f"{cold:.3g} s", spread(warm), f"{median(warm) / ours:.1f}"
-            rows.append([work * (name == "digitlab"), name, *times, percent(result["accuracies"])])
-    show("Training alone", ["Work", "", "Cold", "Warm", "Ratio", "Test accuracy"], rows)
+            rows.append(
+                [work if name == "digitlab" else "", name, *times, percent(result["accuracies"])]
+            )
+    write_table("training", ["Work", "Library", "Cold", "Warm", "Ratio", "Test accuracy"], rows)
 
 
 def shapes():
@@ -101,5 +103,5 @@ def shapes():
     for shape, recipe in SHAPES.items():
         results = race(recipe, 4, ["digitlab", "PyTorch"], rounds=1, colour="colour" in shape)
         ours, theirs = (median(result["warm"]) for result in results.values())
-        rows.append([shape, f"{ours:.3g} s", f"{theirs:.3g} s", f"{theirs / ours:.1f}"])
-    show("One short epoch of other shapes, warm", ["", "digitlab", "PyTorch", "Ratio"], rows)
+        rows.append([shape, f"{theirs / ours:.1f}"])
+    write_table("shapes", ["Change", "Ratio"], rows)

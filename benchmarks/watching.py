@@ -7,7 +7,8 @@ from unittest.mock import patch
 
 from playwright.sync_api import sync_playwright
 
-from benchmarks.common import dataset, new_project, run, scratch, show
+from benchmarks.common import dataset, new_project, run, scratch
+from benchmarks.tables import write_table
 from digitlab.preprocessing.preprocess import preprocess
 from digitlab.process import keep_freed_memory
 from digitlab.settings.params import Preprocess, Train
@@ -51,9 +52,8 @@ def watching():
     ):
         train(params, training, validation, 10, timed(watch), None, checkpoint)
     total = perf_counter() - start
-    print(
-        f"\nCurves, bar and checkpoints take {sum(seconds) / total:.1%} of `good`'s {total:.1f} s."
-    )
+    row = ["`good`", f"{sum(seconds) / total:.1%}"]
+    write_table("watching", ["Recipe", "Time spent on watching"], [row])
 
 
 def pad():
@@ -65,4 +65,4 @@ def pad():
         page.wait_for_selector("body[data-ready]")
         times = page.evaluate(TIME_THE_PAD)
     rows = [["`best`", f"{median(times):.0f} ms", f"{max(times):.0f} ms"]]
-    show("From a stroke to the pad's answer, in Chromium", ["", "Median", "Longest"], rows)
+    write_table("pad", ["Recipe", "Median", "Longest"], rows)

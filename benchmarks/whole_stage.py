@@ -17,10 +17,10 @@ from benchmarks.common import (
     run,
     save_work,
     set_seed,
-    show,
     splits_of,
     spread,
 )
+from benchmarks.tables import write_table
 from digitlab.model.file import MODEL, Model
 from digitlab.settings.recipes import BEST, FAST, GOOD
 
@@ -38,7 +38,7 @@ PROBE_BATCHES = 24
 
 
 def fastest_form(recipe, splits):
-    """A short trial of each form gives its start-up and its pace, and so its likely whole time."""
+    """Try each form of each peer briefly, and choose the one whose whole run would be shortest."""
     images = PROBE_BATCHES * recipe["train"]["batch_size"]
     short = changed(recipe, epochs=1, train_per_class=images // 10 + 1, test_per_class=25)
     folder = save_work(splits_of(dataset("MNIST"), short), short)
@@ -49,7 +49,7 @@ def fastest_form(recipe, splits):
         whole, result = peer(script, folder, 3, *options)
         pace = min(result["seconds"])
         likely[name] = whole - 3 * pace + trials * pace
-    return min(likely, key=likely.get), likely
+    return min(likely, key=likely.get)
 
 
 def race(name, recipe, seeds, peer_runs):
@@ -58,7 +58,7 @@ def race(name, recipe, seeds, peer_runs):
     run("digitlab", "recipe", name, cwd=project)
     run("dvc", "repro", "preprocess", cwd=project)
     splits = splits_of(dataset("MNIST"), recipe)
-    form, likely = fastest_form(recipe, splits)
+    form = fastest_form(recipe, splits)
 
     ours, theirs, models, accuracies = [], [], [], []
     for seed in range(seeds):
@@ -74,12 +74,14 @@ def race(name, recipe, seeds, peer_runs):
             theirs.append(seconds)
             accuracies += result["accuracies"]
     validation = percent([accuracy(m.network, splits.examples("validation")) for m in models])
-    rows = [
-        ["digitlab", spread(ours), "1.0", validation, percent([m.test_accuracy for m in models])],
-        [form, spread(theirs), f"{median(theirs) / median(ours):.1f}", "", percent(accuracies)],
-    ]
-    show(f"`{name}`, as a whole process", ["", "Time", "Ratio", "Validation", "Test"], rows)
-    print("Likely times:", "; ".join(f"{each} {seconds:.0f} s" for each, seconds in likely.items()))
+    row = [f"`{name}`", seeds, validation, percent([model.test_accuracy for model in models])]
+    header = ["Recipe", "Seeds", "Validation", "Test"]
+    write_table("mnist-accuracy", header, [row], keep_other_rows=True)
+
+    ratio = f"{median(theirs) / median(ours):.1f}"
+    row = [f"`{name}`", spread(ours), form, spread(theirs), ratio, percent(accuracies)]
+    header = ["Recipe", "digitlab", "Fastest peer", "Its time", "Ratio", "Its test accuracy"]
+    write_table("time-to-accuracy", header, [row], keep_other_rows=True)
 
 
 def fast():

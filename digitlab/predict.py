@@ -19,8 +19,10 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from digitlab.model.file import Model, default_model
-from digitlab.pictures.arrays import as_images
+from digitlab.pictures.arrays import as_pixels
+from digitlab.pictures.fitting import are_in_format
 from digitlab.pictures.opening import PictureError, PictureInput, open_pages
+from digitlab.pictures.raster import Box
 from digitlab.reading.answers import Character, Number, Prediction
 from digitlab.reading.reader import Reader
 
@@ -65,31 +67,50 @@ def predict(
 def predict(picture: Any, model: ModelLike = None) -> Prediction | list[Prediction]:
     """Read a picture, or a batch of them. One that cannot be opened raises `PictureError`."""
     reader = model if isinstance(model, Reader) else load_model(model)
-    sources, is_batch = _sources(picture, reader)
-    predictions = []
-    for number, answer in enumerate(predict_all(sources, reader)):
-        if isinstance(answer, PictureError):
-            source = sources[number]
-            name = source if isinstance(source, Path) else f"picture {number}"
-            raise PictureError(f"{name}: {answer}")
-        predictions.append(answer)
-    return predictions if is_batch else predictions[0]
+    if isinstance(picture, str | os.PathLike | bytes | bytearray | Image.Image):
+        return _predict_each(_sources(picture, reader), reader)[0]
+    if hasattr(picture, "__array__"):
+        pixels, is_batch = as_pixels(np.asarray(picture), reader.model.image_format)
+        predictions = _predict_stack(pixels, reader)
+        return predictions if is_batch else predictions[0]
+    return _predict_each(_sources(picture, reader), reader)
 
 
-def _sources(given: Any, reader: Reader) -> tuple[Sequence[PictureInput], bool]:
-    """Return the pictures, and whether they came as a batch."""
+def _sources(given: Any, reader: Reader) -> Sequence[PictureInput]:
     if isinstance(given, str | os.PathLike):
-        return [Path(given)], False
-    if isinstance(given, bytes | bytearray | Image.Image):
-        return [bytes(given) if isinstance(given, bytearray) else given], False
+        return [Path(given)]
+    if isinstance(given, bytes | bytearray):
+        return [bytes(given)]
+    if isinstance(given, Image.Image):
+        return [given]
     if hasattr(given, "__array__"):
-        return as_images(np.asarray(given), reader.model.image_format)
+        pixels, _ = as_pixels(np.asarray(given), reader.model.image_format)
+        return [Image.fromarray(each) for each in pixels]
     if not isinstance(given, Sequence):
         raise PictureError(
             "a picture is a path, bytes, a PIL image or an array, and a batch is a list of those. "
             f"This is of type {type(given).__name__}."
         )
-    return [source for each in given for source in _sources(each, reader)[0]], True
+    return [source for each in given for source in _sources(each, reader)]
+
+
+def _predict_stack(pixels: NDArray[np.uint8], reader: Reader) -> list[Prediction]:
+    """Images that are already like the model's own go through the network together."""
+    is_ready = are_in_format(pixels, reader.model.image_format)
+    whole = Box(0, 0, pixels.shape[2], pixels.shape[1])
+    ready = iter(reader.read_whole(pixels[is_ready], whole) if is_ready.any() else [])
+    others = iter(_predict_each([Image.fromarray(each) for each in pixels[~is_ready]], reader))
+    return [Prediction([next(ready)]) if flag else next(others) for flag in is_ready]
+
+
+def _predict_each(sources: Sequence[PictureInput], reader: Reader) -> list[Prediction]:
+    predictions = []
+    for number, answer in enumerate(predict_all(sources, reader)):
+        if isinstance(answer, PictureError):
+            name = sources[number] if isinstance(sources[number], Path) else f"picture {number}"
+            raise PictureError(f"{name}: {answer}")
+        predictions.append(answer)
+    return predictions
 
 
 def predict_all(

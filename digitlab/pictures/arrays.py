@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
 from digitlab.pictures.opening import MAX_PIXELS, TOO_LARGE, PictureError
 from digitlab.pictures.pixels import MOST_CHANNELS, channels_last, white_level
@@ -15,8 +14,8 @@ from digitlab.records.image_format import ImageFormat, image_shape
 ROUNDING = 0.05
 
 
-def as_images(array: NDArray[Any], image_format: ImageFormat) -> tuple[list[Image.Image], bool]:
-    """Return the pictures, and whether the array is a batch."""
+def as_pixels(array: NDArray[Any], image_format: ImageFormat) -> tuple[NDArray[np.uint8], bool]:
+    """Return a stack of pictures from 0 to 255, and whether the array was a batch."""
     shape = image_shape(image_format)
     is_flat = array.ndim in (1, 2) and array.shape[-1] == math.prod(shape) != shape[1]
     if is_flat:
@@ -33,7 +32,7 @@ def as_images(array: NDArray[Any], image_format: ImageFormat) -> tuple[list[Imag
         raise PictureError(TOO_LARGE)
     pixels = _as_bytes(array).reshape(-1, *array.shape[-3:])
     pixels = pixels[..., 0] if pixels.shape[-1] == 1 else pixels
-    return [Image.fromarray(each) for each in pixels], array.ndim == 4
+    return pixels, array.ndim == 4
 
 
 def _as_bytes(array: NDArray[Any]) -> NDArray[np.uint8]:

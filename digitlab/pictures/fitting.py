@@ -5,9 +5,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from digitlab.pictures.ink import dark_on_light, lone_character
-from digitlab.pictures.raster import Grey, bounds, resized, scaled
+from digitlab.pictures.raster import Grey, Mask, bounds, resized, scaled
 from digitlab.pictures.strokes import pen_width, placement
-from digitlab.records.image_format import ImageFormat
+from digitlab.records.image_format import ImageFormat, image_shape
 
 # MNIST's usual stroke is this fraction of a digit's length wide.
 PEN = 0.125
@@ -39,26 +39,37 @@ def as_it_stands(grey: Grey, image_format: ImageFormat) -> NDArray[np.uint8] | N
     For an image format with colour, the picture has a last axis for red, green and blue.
     """
     if not image_format["handwriting"]:
-        grey = fit_frame(
-            grey,
-            image_format["height"],
-            image_format["width"],
-            keeps_shape=image_format.get("keeps_shape", False),
-        )
-        return _as_bytes(
-            255 - grey if "levels" in image_format and image_format["levels"]["dark"] else grey
-        )
-    if grey.shape != (image_format["height"], image_format["width"]) or grey.max() < 128:
+        height, width = image_format["height"], image_format["width"]
+        grey = fit_frame(grey, height, width, keeps_shape=image_format.get("keeps_shape", False))
+        return _as_bytes(255 - grey if _has_dark_ink(image_format) else grey)
+    if grey.shape != image_shape(image_format):
         return None
-    # It must have bright ink on black, placed as in the data set's own images.
     image = _as_bytes(grey)
-    [side], [offset] = placement(image[None])
-    placed = (
-        image_format["shortest"] <= side <= image_format["longest"]
-        and offset <= image_format["slack"] + 1e-6
+    [is_ready] = are_in_format(image[None], image_format)
+    return image if is_ready else None
+
+
+def are_in_format(images: NDArray[np.uint8], image_format: ImageFormat) -> Mask:
+    """Mark the images that need no change at all to be like the data set's own."""
+    if images.shape[1:] != image_shape(image_format):
+        return np.zeros(len(images), bool)
+    if not image_format["handwriting"]:
+        return np.full(len(images), not _has_dark_ink(image_format))
+    # Writing must be bright on black, and placed as in the data set.
+    sides, offsets = placement(images)
+    ink_fractions = np.mean(images > 0, axis=(1, 2))
+    return np.asarray(
+        (images.max(axis=(1, 2)) >= 128)
+        & (ink_fractions < 1 - LEAST_BACKGROUND)
+        & (sides >= image_format["shortest"])
+        & (sides <= image_format["longest"])
+        & (offsets <= image_format["slack"] + 1e-6)
     )
-    has_background = np.count_nonzero(image) < (1 - LEAST_BACKGROUND) * image.size
-    return image if placed and has_background else None
+
+
+def _has_dark_ink(image_format: ImageFormat) -> bool:
+    """Return whether the source's own arrays had dark ink, and so were inverted."""
+    return "levels" in image_format and image_format["levels"]["dark"]
 
 
 def fit_frame(pixels: Grey, height: int, width: int, *, keeps_shape: bool) -> Grey:

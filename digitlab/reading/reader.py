@@ -6,6 +6,7 @@ from math import exp
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from digitlab.model.file import Model
 from digitlab.pictures.fitting import as_it_stands, fit
@@ -47,8 +48,7 @@ class Reader:
         """Return a page's numbers in reading order, with their boxes in its pixels."""
         image = as_it_stands(grey, self.model.image_format)
         if image is not None:
-            [character] = self.namer.ask([image], [Box.of(grey)])
-            return [Number(character.predicted, character.confidence, character.box, [character])]
+            return self.read_whole(image[None], Box.of(grey))
 
         grey = dark_on_light(grey)
         page, candidates, p_upright = self._read_upright(grey, find_text(grey))
@@ -69,6 +69,11 @@ class Reader:
                 confidence = p_upright * number.confidence
                 in_order.append(replace(number, line=line, confidence=confidence))
         return in_order
+
+    def read_whole(self, images: NDArray[np.uint8], box: Box) -> list[Number]:
+        """Name each of these images, which are in the model's image format, as one character."""
+        characters = self.namer.ask(list(images), [box] * len(images))
+        return [Number(each.predicted, each.confidence, box, [each]) for each in characters]
 
     def _read_upright(
         self, grey: Grey, found: list[list[Points]]
