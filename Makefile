@@ -30,7 +30,7 @@ test-slow: .venv/extras
 test-lowest:
 	uv venv --quiet --clear --seed --python $(VERSION) .venv-lowest
 	uv pip install --quiet --python .venv-lowest --resolution lowest-direct --editable ".[heic,onnx,parquet,search,test]"
-	.venv-lowest/bin/pytest --numprocesses 2 --dist worksteal -m "not slow"
+	.venv-lowest/bin/pytest --numprocesses 2 --dist worksteal
 
 benchmark: .venv/extras .venv-peers/installed
 	$(RUN) python -m benchmarks $(ONLY)

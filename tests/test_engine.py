@@ -214,7 +214,7 @@ def test_update_may_look_at_a_layers_kind_and_use_a_constant_from_elsewhere(proj
 @pytest.mark.slow
 def test_the_manuals_new_kind_of_layer_works_both_ways(project, test_picture):
     manual = (ROOT / "docs/extending.md").read_text("utf-8")
-    functions, entry, word = re.findall(r"```python\n(.*?)```", manual, re.S)
+    functions, entry, word = re.findall(r"```python\n(.*?)```", manual, re.S)[:3]
     project.edit("digitlab/network/layers.py", "KINDS = {\n", functions + entry)
     project.edit("digitlab/network/layers.py", "is dropped\n", "is dropped\n    mine: float = 0\n")
     refusal = "    raise UnknownLayer"

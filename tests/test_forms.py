@@ -357,3 +357,10 @@ def test_a_pattern_that_matches_nothing_is_refused(sample, tmp_path):
     (tmp_path / "source.yaml").write_text("parts: {train: a.npz, test: b.npz}")
     with pytest.raises(DigitlabError, match="for test matches no file"):
         decode(tmp_path)
+
+
+def test_a_row_may_be_longer_than_the_csv_modules_limit_for_a_cell(tmp_path):
+    pixels = np.random.default_rng(0).integers(100, 256, (6, 200 * 200))
+    np.savetxt(tmp_path / "large.csv", np.column_stack([[0, 1] * 3, pixels]), "%d", ",")
+    (tmp_path / "source.yaml").write_text("label: first\nink: bright")
+    assert np.array_equal(decode(tmp_path).images.reshape(6, -1), pixels)

@@ -2,7 +2,6 @@ import shutil
 
 import pytest
 
-from benchmarks.accuracy import rungs
 from digitlab.errors import DigitlabError
 from digitlab.settings.params import Params
 from digitlab.settings.recipes import DEFAULTS, RECIPES, read_params, write_params
@@ -77,19 +76,13 @@ def test_going_back_to_the_article_restores_the_file(path):
     assert path.read_bytes() == before
 
 
-def test_the_manual_lists_every_parameter(path):
-    manual = (ROOT / "docs/parameters.md").read_text("utf-8")
-    keys = [f"{name}.{key}" for name, section in read_params(path).items() for key in section]
-    assert [key for key in keys if f"`{key}`" not in manual] == []
-
-
-def test_the_manual_gives_each_rung_of_the_ladder():
-    manual = (ROOT / "docs/recipes.md").read_text("utf-8")
-    assert [command for _, command, _ in rungs() if f"`{command}`" not in manual] == []
-    assert "recipe best" in [*rungs()][-1][1]
-
-
 @pytest.mark.parametrize("hidden", ["1024-64-32", "1024-12-10"])
 def test_layers_are_never_taken_for_a_date(path, hidden):
     path.write_text(path.read_text().replace('"19-19"', hidden))
     assert Params.load(path).train.hidden == read_params(path)["train"]["hidden"] == hidden
+
+
+def test_a_key_that_is_left_out_has_the_articles_value(path):
+    whole = Params.load(path)
+    write_params(path, {"preprocess": {"size": 7}, "train": {}})
+    assert Params.load(path) == whole

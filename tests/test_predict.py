@@ -267,3 +267,13 @@ def test_a_tables_rows_are_read_on_the_scale_of_the_models_source(shipped, sampl
     assert "--csv" in here.run("digitlab", "predict", "plain.csv", fails=True).stderr
     (tmp_path / "broken.png").write_text("hello")
     assert "--csv" not in here.run("digitlab", "predict", "broken.png", fails=True).stderr
+
+
+def test_an_array_gives_the_answers_of_its_images_one_by_one(sample):
+    model, images = load_model(shipped_model()), sample.images[:6].copy()
+    images[2] = 255 - images[2]  # This one needs the long way, as a picture does.
+    together, apart = predict(images, model), [predict(Image.fromarray(x), model) for x in images]
+    assert [each.predicted for each in together] == [str(label) for label in sample.labels[:6]]
+    for a, b in zip(together, apart, strict=True):
+        assert a.numbers[0].box == b.numbers[0].box
+        assert a.scores == pytest.approx(b.scores, abs=1e-5)

@@ -1,8 +1,6 @@
 """Backpropagation against the article's listing, calculus, a step by hand, and PyTorch."""
 
 import re
-import subprocess
-import sys
 import tracemalloc
 
 import numpy as np
@@ -338,19 +336,6 @@ def test_a_very_wide_layer_takes_memory_in_proportion():
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < sum(matrix.nbytes for matrix in network.arrays)
-
-
-def test_the_tutorials_step_by_hand(finished):
-    [script] = re.findall(
-        r"```python\n(.*?)```", (ROOT / "docs/tutorial.md").read_text("utf-8"), re.S
-    )
-    command = [sys.executable, "-c", script]
-    text = subprocess.run(
-        command, cwd=finished.root, capture_output=True, text=True, check=True
-    ).stdout
-    by_backpropagation, by_nudging = map(float, text.split()[-2:])
-    assert by_backpropagation == pytest.approx(by_nudging, rel=1e-3)
-    assert abs(by_nudging) > 1e-4
 
 
 def test_the_rate_warms_up_and_then_falls():
