@@ -107,7 +107,8 @@ def _predict_each(sources: Sequence[PictureInput], reader: Reader) -> list[Predi
     predictions = []
     for number, answer in enumerate(predict_all(sources, reader)):
         if isinstance(answer, PictureError):
-            name = sources[number] if isinstance(sources[number], Path) else f"picture {number}"
+            source = sources[number]
+            name = source if isinstance(source, Path) else f"picture {number}"
             raise PictureError(f"{name}: {answer}")
         predictions.append(answer)
     return predictions

@@ -35,6 +35,6 @@ with stage(), staged(Path("data")) as data, staged(Path("plots")) as plots:
     suspects = find_suspects(results, history)
     write_csv(data / "suspects.csv", suspects.table(results))
     if suspects.can_tell:
-        print(suspects.verdict())
+        print(f"{suspects.flagged.sum():,} labels may be wrong. The report shows which.")
     write_report(plots, results, suspects, network, dataset, history, params.model_dump())
     warn_of_partly_ignored_folders(Path.cwd())

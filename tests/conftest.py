@@ -8,6 +8,7 @@ import pytest
 from hypothesis import settings
 from PIL import Image
 
+from digitlab.compiled.cache import cache_folder
 from digitlab.model.file import Model, shipped_model
 from digitlab.settings.recipes import SAMPLE
 from digitlab.sources.decode import decode
@@ -17,10 +18,11 @@ settings.register_profile("seeded", derandomize=True, database=None, deadline=No
 settings.load_profile("seeded")
 
 
-def shared_folder(tmp_path_factory):
-    """One folder for all the processes of this test run."""
-    folder = tmp_path_factory.getbasetemp()
-    return folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder
+def pytest_collection_modifyitems(items):
+    """A test that runs commands in a project of its own, or drives a browser, takes seconds."""
+    for item in items:
+        if {"project", "browser"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -28,9 +30,12 @@ def environment(tmp_path_factory):
     """Keep the tests away from the user's caches and git settings, and off the network."""
     home = tmp_path_factory.mktemp("home")
     (home / "gitconfig").write_text("[user]\nname = Test\nemail = test@invalid\n")
+    compiled = cache_folder()
+    if compiled.exists():  # A copy of what `make` has compiled spares half a minute.
+        shutil.copytree(compiled, home / "cache/compiled" / compiled.name)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
-        patch.setenv("DIGITLAB_CACHE", str(shared_folder(tmp_path_factory) / "cache"))
+        patch.setenv("DIGITLAB_CACHE", str(home / "cache"))
         patch.setenv("DVC_SITE_CACHE_DIR", str(home / "dvc"))
         patch.setenv("GIT_CONFIG_GLOBAL", str(home / "gitconfig"))
         patch.setenv("DVC_NO_ANALYTICS", "1")

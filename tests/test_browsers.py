@@ -25,6 +25,8 @@ from digitlab.sources.decode import decode
 from digitlab.training.train import train
 from tests.helpers import preprocess_params, train_params
 
+pytestmark = pytest.mark.slow
+
 # The strokes of each digit, as points on a grid that is 10 wide and 10 high.
 DIGITS = [
     ["5,0 2,2 1,5 2,9 5,10 8,8 9,4 8,1 5,0"],

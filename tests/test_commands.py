@@ -46,6 +46,7 @@ def test_recipe_lists_writes_and_tells_the_source(project):
 
 
 @pytest.mark.parametrize("command", ["recipe", "compare", "summary"])
+@pytest.mark.slow
 def test_outside_a_project(tmp_path, command):
     assert "digitlab init" in Project(tmp_path).run("digitlab", command, fails=True).stderr
 

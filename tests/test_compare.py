@@ -64,7 +64,6 @@ def test_renaming_a_class_makes_no_better_model():
     assert "no class o" in comparison.notes[0]
 
 
-@pytest.mark.slow
 def test_other_labels_in_the_pipeline(project, sample):
     def run_with(name, spoil):
         labels = sample.labels.astype("u1")
@@ -151,7 +150,6 @@ def test_two_real_experiments(project, finished):
     assert "neither" in project.run("digitlab", "compare", "typo", fails=True).stderr
 
 
-@pytest.mark.slow
 def test_a_run_missing_from_the_cache_gets_a_command_that_restores_it(project):
     shutil.rmtree(project.root / ".dvc/cache")
     project.set("train", seed=1)

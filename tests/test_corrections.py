@@ -140,7 +140,6 @@ def test_with_no_epochs_the_pipeline_scores_the_shipped_model(project, sample):
     assert "needs preprocess.size: 7 (not 28), preprocess.threshold: 32 (not none)" in message
 
 
-@pytest.mark.slow
 def test_no_figure_counts_an_image_that_the_starting_model_has_learnt(
     project, sample, tmp_path, test_picture
 ):
@@ -190,6 +189,7 @@ def test_classes_are_matched_by_name(sample, adapted):
         adapted(renamed, epochs=0)
 
 
+@pytest.mark.slow
 def test_adapt_finds_pictures_in_the_wrong_folders(test_data, tmp_path, adapted):
     paths, generator = sorted((test_data / "handwriting").rglob("*.png")), np.random.default_rng(0)
     moved = generator.choice(len(paths), 10, replace=False)
@@ -202,6 +202,7 @@ def test_adapt_finds_pictures_in_the_wrong_folders(test_data, tmp_path, adapted)
     assert sum(int(splits.files[image][2:-4]) in moved for image in top) >= 8
 
 
+@pytest.mark.slow
 def test_digits_cut_from_cheques_are_handwriting_that_the_shipped_model_can_read(test_data):
     data = decode(test_data / "real/cheque-digits")
     assert data.image_format["handwriting"]

@@ -123,6 +123,7 @@ CSV_FORMS = {
 
 
 @pytest.mark.parametrize("form", CSV_FORMS)
+@pytest.mark.slow
 def test_csv_forms(tmp_path, parts, sample, form):
     for part, arrays in parts.items():
         write(tmp_path / f"MNIST_{part}.CSV", CSV_FORMS[form](*arrays))
@@ -245,6 +246,7 @@ def test_two_spellings_of_a_label_are_refused(tmp_path, parts):
         decode(tmp_path)
 
 
+@pytest.mark.slow
 def test_real_qmnist_labels(tmp_path, test_data):
     shutil.copy(test_data / "idx/qmnist-train-labels-idx2-int.gz", tmp_path)
     images = test_data / "mnist/train-images-idx3-ubyte.gz"
@@ -253,6 +255,7 @@ def test_real_qmnist_labels(tmp_path, test_data):
 
 
 @pytest.mark.skipif(not FASHION.exists(), reason="needs Debian's dataset-fashion-mnist")
+@pytest.mark.slow
 def test_clothes_are_not_taken_for_handwriting(tmp_path):
     dataset = decode(FASHION)
     assert not dataset.image_format["handwriting"]

@@ -51,6 +51,7 @@ def fresh(sample, tmp_path_factory):
 
 
 @pytest.mark.parametrize("kind", COPIES)
+@pytest.mark.slow
 def test_the_test_accuracy_is_that_of_fresh_digits(sample, fresh, tmp_path, kind):
     write(tmp_path, sample.images[:COUNT], sample.labels[:COUNT], COPIES[kind])
     splits = preprocess(decode(tmp_path), preprocess_params(FAST))

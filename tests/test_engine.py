@@ -47,7 +47,8 @@ def test_the_number_of_threads_leaves_the_bytes_alone(project):
     project.set("train", convolutions="16c5s2-p2-24c3", epochs=1, min_steps=0, dropout=0.1)
     project.run("stages.preprocess")
     # However busy the machine is, the stage is to use all the threads that it is given.
-    project.edit("digitlab/compiled/cores.py", "return self.free", "return 8")
+    all_free = "from digitlab.compiled import FREE_CORES\nFREE_CORES.count = lambda: 8\n"
+    project.edit("stages/train.py", "keep_freed_memory()\n", all_free)
     assert len({train(project, NUMBA_NUM_THREADS=threads) for threads in "128"}) == 1
 
 
@@ -57,7 +58,6 @@ def test_a_convolutional_network_has_tasks_for_eight_cores():
 
 
 @pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="Haswell is an x86 CPU")
-@pytest.mark.slow
 def test_another_cpu_gives_the_same_bytes_and_a_damaged_cache_is_made_good(project, tmp_path):
     native = (project.root / "data/model.npz").read_bytes()
     cache = shutil.copytree(cache_folder(), tmp_path / "compiled" / cache_folder().name)
@@ -155,8 +155,8 @@ for activation, optimizer in zip(ACTIVATIONS, ["sgd", "adamw", "muon", "sgd"]):
 """
 # This prints what would run: the names of edited primitives, or else the compiled code's folder.
 WHAT_RUNS = """
-from digitlab.compiled import cache, sources
-print(sources.edited_primitives() or cache.fingerprint())
+from digitlab.compiled import cache, edits
+print(edits.edited_primitives() or cache.fingerprint())
 """
 
 
@@ -193,7 +193,6 @@ def test_an_edit_to_any_function_of_the_network_takes_effect(tmp_path):
     assert set(re.findall(r"ran (\w+)", done.stdout)) == {name for _, name in to_compile}
 
 
-@pytest.mark.slow
 def test_update_may_look_at_a_layers_kind_and_use_a_constant_from_elsewhere(project):
     (project.root / "digitlab/settings/limits.py").write_text("LIMIT = 0.5\n")
     path, line = (
@@ -211,7 +210,6 @@ def test_update_may_look_at_a_layers_kind_and_use_a_constant_from_elsewhere(proj
         assert np.load(project.root / "data/model.npz")["weights_0"].max() == float(limit)
 
 
-@pytest.mark.slow
 def test_the_manuals_new_kind_of_layer_works_both_ways(project, test_picture):
     manual = (ROOT / "docs/extending.md").read_text("utf-8")
     functions, entry, word = re.findall(r"```python\n(.*?)```", manual, re.S)[:3]

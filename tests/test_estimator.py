@@ -48,11 +48,13 @@ def test_each_train_key_is_an_argument():
     assert arguments == {*Train.model_fields, "recipe", "shape", "size", "threshold"}
 
 
+@pytest.mark.slow
 def test_it_passes_98_5_percent_on_load_digits():
     folds = StratifiedKFold(5, shuffle=True, random_state=0)
     assert cross_val_score(Classifier(), *load_digits(return_X_y=True), cv=folds).mean() > 0.985
 
 
+@pytest.mark.slow
 def test_a_grid_search_over_a_pipeline_in_two_processes(mnist):
     x, y, x_test, y_test = mnist
     pipeline = make_pipeline(StandardScaler(), Classifier(size=14))
@@ -164,6 +166,7 @@ def test_the_report_works_inside_a_notebooks_page(mnist, browser, tmp_path):
     assert errors == []
 
 
+@pytest.mark.slow
 def test_the_example_notebook_runs(tmp_path):
     notebook = nbformat.read(ROOT / "docs/example.ipynb", 4)
     (tmp_path / "photo.jpg").write_bytes((ROOT / "docs/photo.jpg").read_bytes())

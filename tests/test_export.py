@@ -51,6 +51,7 @@ def test_the_manuals_caller_gets_predicts_answers_and_confidences(sample, tmp_pa
 
 
 @pytest.mark.parametrize("recipe", RECIPES)
+@pytest.mark.slow
 def test_every_recipe(sample, recipe):
     _, sections = RECIPES[recipe]
     splits = preprocess(sample, preprocess_params(sections))
@@ -82,7 +83,8 @@ def test_any_image_with_pooling_and_batch_norm(shape, words, margin, batch_norm)
     settings = {"convolutions": "-".join(words), "batch_norm": batch_norm, "dropout": 0.2}
     *_, network = random_problem(shape, 1, **settings, activation="tanh", loss="cross_entropy")
     height, width = shape[0] + margin, shape[1] + 2 * margin
-    model = Model(network, [*"abcd"], MNIST_FORMAT | {"height": height, "width": width}, None, 0, 0)
+    image_format = MNIST_FORMAT | {"height": height, "width": width, "color": shape[2] == 3}
+    model = Model(network, [*"abcd"], image_format, None, 0, 0)
     images = np.random.default_rng(0).integers(0, 256, (9, height, width, shape[2]), np.uint8)
     session = InferenceSession(to_onnx(model).SerializeToString())
     require_same_scores(session, model, images if shape[2] == 3 else images[..., 0])

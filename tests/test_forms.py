@@ -67,7 +67,7 @@ REFUSED |= {"mat": "a MATLAB file", "arff": "an ARFF file"}
 def decoded(source, folder):
     """A snapshot must give just what its source gives."""
     direct, packed = decode(source), decode(snapshot_of(source, folder))
-    for name in "images", "labels", "parts", "ids", "files", "classes", "form", "writers":
+    for name in "images", "labels", "parts", "ids", "files", "classes", "image_format", "writers":
         assert np.array_equal(getattr(direct, name), getattr(packed, name))
     return direct
 
@@ -263,6 +263,7 @@ PICTURES += ["{label}/group{writer}x/{k}", "writer{writer}/{label}_{n}"]
     flags=st.tuples(*[st.booleans()] * 4),
     seed=st.integers(0, 999),
 )
+@pytest.mark.slow
 def test_any_small_data_set_comes_back_or_asks(
     sample, tmp_path_factory, style, classes, side, levels, flags, seed
 ):

@@ -108,6 +108,7 @@ def outcomes(folder):
         return [what_is_read(folder, answer) for answer in answers]
 
 
+@pytest.mark.slow
 def test_random_layouts_are_read_rightly_or_asked_about(sample, tmp_path):
     unasked = []
     for seed in range(80):
@@ -236,8 +237,8 @@ def test_a_snapshot_holds_only_what_was_read(sample, tmp_path):
 
 def test_decode_only_obeys_a_snapshot(tmp_path, sample, monkeypatch):
     snapshot = snapshot_of(ROOT / SAMPLE, tmp_path)
-    monkeypatch.delattr("digitlab.sources.finding.table_layouts")
-    monkeypatch.delattr("digitlab.sources.finding.describe_arrays")
+    monkeypatch.delattr("digitlab.sources.detection.table_layouts")
+    monkeypatch.delattr("digitlab.sources.detection.describe_arrays")
     assert np.array_equal(decode(snapshot).images, sample.images)
 
 

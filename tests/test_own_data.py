@@ -38,7 +38,6 @@ def with_remotes(project, folder):
     return Project(folder / "origin.git")
 
 
-@pytest.mark.slow
 def test_the_guide_and_the_tutorial_lose_and_leak_nothing(project, sample, tmp_path, test_picture):
     known = paths_in_git(project)
     origin = with_remotes(project, tmp_path)
@@ -46,12 +45,14 @@ def test_the_guide_and_the_tutorial_lose_and_leak_nothing(project, sample, tmp_p
     write_pictures(scans, sample, CLASSES)
     (project.root / "marks.csv").write_text("name,mark\nAnna,1\n")
     Image.open(test_picture).save(project.root / "my-digit.jpg")
+    own_files = {"~/scans": scans, "docs/photo.jpg": "my-digit.jpg"}
 
     for command in commands("tutorial.md") + commands("own-data.md"):
         # Nothing is installed or downloaded here, and test_sweeps.py runs whole sweeps.
-        if command[0] in ("digitlab", "dvc", "git") and "mnist.yaml" not in command[-1]:
-            words = (re.sub(r",\d+", "", word) if "=" in word else word for word in command)
-            project.run(*(scans if word == "~/scans" else word for word in words))
+        if command[0] in ("digitlab", "dvc", "git"):
+            words = [word.replace("mnist.yaml", "mnist-sample") for word in command]
+            words = [re.sub(r",[\d.]+", "", word) if "=" in word else word for word in words]
+            project.run(*(own_files.get(word, word) for word in words))
     assert read_params(project.root / "params.yaml")["data"]["source"] == SNAPSHOT
     assert project.scores["test"]["accuracy"] > 0.85
     assert "zero/scan 3.png" in (project.root / "plots/report.html").read_text("utf-8")
@@ -119,7 +120,6 @@ def test_a_plain_path_is_safe_even_where_download_is_skipped(project, sample, pl
     assert {path for path in paths_in_git(project) - known if not path.endswith(".dvc")} == set()
 
 
-@pytest.mark.slow
 def test_a_queued_run_that_lacks_its_source_is_explained(project, sample):
     write_pictures(project.root / "scans", sample, {"a": 3, "b": 3})
     project.run("dvc", "exp", "run", "--queue", "-S", "data.source=scans")

@@ -66,6 +66,7 @@ def test_lab_and_heic():
 
 
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.slow
 def test_each_kind_of_picture_becomes_an_image_of_its_digit(shipped, sample, tmp_path, kind):
     digits = [np.flatnonzero(sample.labels == label)[3] for label in range(10)]
     pictures = (

@@ -74,7 +74,6 @@ def test_running_again_gives_the_same_bytes(project):
     assert project.repro() == []
 
 
-@pytest.mark.slow
 def test_full_mnist_gives_the_samples_scores(project, finished, test_data):
     project.set("data", source=str(test_data.resolve() / "mnist"))
     project.repro("validate")
@@ -140,7 +139,6 @@ def test_bad_input_leaves_nothing_half_written(project, section, change, message
 
 
 @posix_only
-@pytest.mark.slow
 def test_a_killed_run_and_a_failed_write_are_made_good(project):
     import resource
 

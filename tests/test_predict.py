@@ -60,6 +60,7 @@ def test_bad_pictures_are_named_and_do_not_stop_the_others(project, test_picture
     assert (project.root / "saw.png").exists()
 
 
+@pytest.mark.slow
 def test_a_page_in_the_table_the_json_the_files_and_the_picture(sample, shipped, tmp_path):
     plain = (shipped.network.scores(sample.images[:100]).max(axis=1) > 0.85) & (
         sample.labels[:100] != 1
@@ -106,6 +107,7 @@ def test_a_page_in_the_table_the_json_the_files_and_the_picture(sample, shipped,
     assert second.endswith(f"not sure of {record['predicted'][-1]}")
 
 
+@pytest.mark.slow
 def test_a_csv_file_keeps_answers_as_text_and_names_each_problem(tmp_path):
     (tmp_path / "in").mkdir()
     texts = ["007", "10:30", "12.5", "3-4", "42"]
@@ -150,6 +152,7 @@ def test_a_folder_of_class_folders_gets_its_own_accuracy(sample, tmp_path):
     assert "".join(row["predicted"] for row in here.rows("answers.csv")) == "000111223"
 
 
+@pytest.mark.slow
 def test_every_way_to_give_pictures(sample, test_picture, shipped, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     images = sample.images[sample.for_test][:50]
@@ -184,6 +187,7 @@ def test_what_is_no_picture_is_refused(picture, message):
         predict(picture, shipped_model())
 
 
+@pytest.mark.slow
 def test_a_model_loads_once_and_serves_threads(shipped, sample, tmp_path):
     shipped.save(path := tmp_path / "model.npz")
     reader = load_model(path)
@@ -225,6 +229,7 @@ def test_outside_a_project_the_shipped_model_reads(tmp_path, test_picture):
     assert shipped_model().stat().st_size < 5_000_000
 
 
+@pytest.mark.slow
 def test_the_shipped_model_is_bests_and_as_good_as_it_says(shipped, test_data):
     data, network = decode(test_data / "mnist"), shipped.network
     assert network.architecture.convolutions == BEST["train"]["convolutions"]
@@ -248,6 +253,7 @@ def test_the_shipped_model_is_what_its_pipeline_last_made():
     assert "shipping" not in Project(ROOT).run("dvc", "stage", "list", "--all").stdout
 
 
+@pytest.mark.slow
 def test_a_tables_rows_are_read_on_the_scale_of_the_models_source(shipped, sample, tmp_path):
     images, here = sample.images[:200], Project(tmp_path)
     levels = {"low": -1, "high": 1, "dark": True, "transposed": True}

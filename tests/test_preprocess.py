@@ -54,6 +54,7 @@ def test_a_share_is_chosen_by_hash_and_a_count_keeps_the_order(sample, train):
 @pytest.mark.parametrize(
     "changes", [{}, {"train_per_class": 8, "validation_per_class": 4, "test_per_class": 3}]
 )
+@pytest.mark.slow
 def test_renaming_files_moves_no_image(sample, tmp_path, changes):
     write_pictures(tmp_path, sample, {"a": 30, "b": 30, "c": 30})
     for path in list(tmp_path.glob("*/*1.png")):

@@ -15,6 +15,8 @@ from ruamel.yaml import YAML
 from digitlab import __version__
 from tests.helpers import DIGITLAB, ROOT, Project, write_pictures
 
+pytestmark = pytest.mark.slow
+
 PIP = "-m", "pip", "install", "--quiet", "--no-deps", "--no-index", "--no-build-isolation"
 
 
@@ -49,7 +51,6 @@ def stages_run(project, dvc):
     return [line.split("'")[1] for line in lines if line.startswith("Running stage")]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("route", ["wheel", "git"])
 def test_an_installed_digitlab_does_everything(
     route, checkout, sample, test_picture, tmp_path, monkeypatch

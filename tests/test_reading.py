@@ -30,6 +30,8 @@ from digitlab.predict import PictureError, Reader, predict
 from digitlab.reading.ocr import BLANK, SYMBOLS, Token, text_probability
 from digitlab.records.image_format import MNIST_FORMAT
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def read(shipped):

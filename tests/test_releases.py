@@ -10,6 +10,8 @@ from digitlab.scaffolding.wheel import wheel_name
 from digitlab.settings.recipes import read_params
 from tests.helpers import DIGITLAB, ROOT, Project, digests, write_pictures
 
+pytestmark = pytest.mark.slow
+
 RELEASES = {"0.1": "d929ead", "0.2": "a83e554"}
 
 pytestmark = pytest.mark.slow

@@ -152,7 +152,6 @@ def test_mistakes_can_be_filtered_and_copied_and_a_card_leads_to_its_collision(
     assert page.locator("#weights canvas.weights").count() == 19
 
 
-@pytest.mark.slow
 def test_review_save_and_retrain(project, sample, open_report):
     generator, labels = np.random.default_rng(0), sample.labels[:6000].astype("u1")
     planted = generator.choice(6000, 150, replace=False)

@@ -53,7 +53,6 @@ def committed_names(project):
     return {name.rsplit("/", 1)[-1] for name in names.split("\0")}
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
 def test_scattered_files_survive_and_stay_out_of_commits(project, sample, seed):
     generator = random.Random(seed)
@@ -220,7 +219,7 @@ def test_a_signal_ends_every_process_and_leaves_no_draft(project, sample, tmp_pa
     write_pictures(tmp_path / "scans", sample, {"a": 500, "b": 500})
     before = state(project)
     with started(project, "add", tmp_path / "scans") as adding:
-        workers = children(adding, "LokyProcess", 2)
+        workers = children(adding, "--process-name", 2)
         adding.terminate() if victim == "command" else workers[0].kill()
         errors = adding.communicate(timeout=60)[1]
     assert adding.returncode == (143 if victim == "command" else 1)

@@ -124,6 +124,7 @@ def test_what_mattered_is_found_though_the_search_settled_on_it():
     assert find_importances(space, trials[:4]) == {}
 
 
+@pytest.mark.slow
 def test_the_trials_do_not_depend_on_the_workers_and_see_no_test_image(finished, tmp_path):
     params, results = Params.load(finished.root / "params.yaml"), []
     archive = pack(finished.root, params, {}).archive
@@ -263,7 +264,6 @@ def test_a_winner_is_reused_until_a_test_image_is_corrected(project):
     assert "whole tree, its code and .gitignore too" in output
 
 
-@pytest.mark.slow
 def test_a_winner_holds_every_uncommitted_change(project):
     winner_of(project, *TINY)
     for name in "stages/validate.py", "dvc.yaml", "requirements.txt", "README.md":
@@ -273,7 +273,6 @@ def test_a_winner_holds_every_uncommitted_change(project):
     assert winner_of(project, *TINY).text("LICENSE") == ""
 
 
-@pytest.mark.slow
 def test_a_winner_follows_a_source_that_git_does_not_hold(project, sample, tmp_path):
     source = tmp_path / "source"
     write_pictures(source / "train", sample, {"a": 20, "b": 20})
@@ -307,7 +306,6 @@ def test_untracked_inputs_are_recorded_and_other_files_are_not(project):
     assert project.repro() == []
 
 
-@pytest.mark.slow
 def test_no_untracked_image_enters_the_winners_commit(project, sample):
     source = project.root / "mine"
     write_pictures(source, sample, {"a": 30, "b": 30})
@@ -327,7 +325,6 @@ def test_no_untracked_image_enters_the_winners_commit(project, sample):
     assert sum(winner.scores[split]["correct_of"][1] for split in SPLITS) == 61
 
 
-@pytest.mark.slow
 def test_searches_at_once_are_all_recorded(project):
     append(project.root / "README.md", "An edit\n")
     with ExitStack() as stack:
@@ -346,7 +343,6 @@ def test_searches_at_once_are_all_recorded(project):
     assert project.run("git", "status", "--porcelain").stdout == " M README.md\n"
 
 
-@pytest.mark.slow
 def test_a_project_that_changes_during_the_search(project, tmp_path):
     def search_while_editing(name, folder):
         with (

@@ -29,11 +29,13 @@ def suspects_of(dataset, recipe, **changes):
     ("recipe", "changes"),
     [(ARTICLE, {}), (ARTICLE, {"epochs": 1}), (ARTICLE, {"epochs": 300}), (FAST, {})],
 )
+@pytest.mark.slow
 def test_good_labels_are_left_in_peace(sample, recipe, changes):
     assert suspects_of(sample, recipe, **changes)[1].flagged.mean() < 0.005
 
 
 @pytest.mark.parametrize("epochs", [4, 60])  # in 60 epochs, the network learns them all by heart
+@pytest.mark.slow
 def test_planted_labels_are_found(sample, epochs):
     generator, labels = np.random.default_rng(0), sample.labels.copy()
     planted = generator.choice(6000, 300, replace=False)

@@ -12,7 +12,6 @@ from digitlab.storage.yaml import parse_yaml
 from tests.helpers import Project
 
 
-@pytest.mark.slow
 def test_two_machines_share_a_sweep(project, tmp_path):
     project.run("git", "init", "--bare", "--initial-branch=main", tmp_path / "origin.git")
     project.run("git", "remote", "add", "origin", tmp_path / "origin.git")
@@ -69,7 +68,6 @@ def test_two_machines_share_a_sweep(project, tmp_path):
     assert (project.root / "data/model.npz").read_bytes() == model
 
 
-@pytest.mark.slow
 def test_other_code_is_never_pooled_and_a_seed_counts_once(project):
     project.run("dvc", "exp", "save", "--name", "first")
     project.set("analyze", errors_per_class=1)
@@ -132,7 +130,6 @@ def test_summary_filters_marks_ties_and_fits_a_screen(project):
     assert "a key" in project.run("digitlab", "summary", "--where", "hiden=3", fails=True).stderr
 
 
-@pytest.mark.slow
 def test_summary_shows_what_ran_and_leaves_out_what_did_not(project):
     project.run("digitlab", "recipe", "fast")
     project.run("dvc", "exp", "save", "--name", "never-run")

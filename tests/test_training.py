@@ -18,6 +18,7 @@ from digitlab.network.backprop import PIXELS, backward, forward, loss
 from digitlab.network.layers import KINDS, Layer, dropout_forward
 from digitlab.network.muon import muon
 from digitlab.network.optimizers import OPTIMIZERS, Step
+from digitlab.network.windows import blocks
 from digitlab.preprocessing.downsampling import downsample
 from digitlab.preprocessing.preprocess import preprocess
 from digitlab.settings.recipes import FAST, RECIPES
@@ -212,6 +213,7 @@ def test_compiled_matches_plain(shape, words, hidden, count, extras, **settings)
     channels=st.sampled_from([1, 5, 16, 37]),
     count=st.sampled_from([2, 17, 70]),
 )
+@pytest.mark.slow
 def test_compiled_batch_norm_matches_plain(shape, channels, count):
     settings = {"convolutions": f"{channels}c3-6c3s2", "batch_norm": True, "activation": "tanh"}
     require_the_same_step(*random_problem(shape, count, **settings))
@@ -353,6 +355,7 @@ def article(sample):
     )[1]
 
 
+@pytest.mark.slow
 def test_the_listings_early_stop(article):
     costs = article().step_costs
     stop = 16_000 + np.argmax(costs[16_000:] < 0.001)
@@ -412,3 +415,13 @@ def test_each_recipe_learns_thirty_images_of_any_size(sample, tmp_path, recipe, 
     examples = splits.examples("train"), splits.examples("validation")
     network, _ = train(train_params(sections, min_steps=100), *examples, 2)
     assert network.accuracy(*splits.examples("test"), choose_engine(compiled=True)) > 0.8
+
+
+def test_a_layer_that_gives_infinity_is_named(monkeypatch):
+    def average(layer, x, training, generator):
+        return blocks(x, layer.window, -np.inf).mean(axis=3), x
+
+    monkeypatch.setitem(KINDS, "max_pool", KINDS["max_pool"]._replace(forward=average))
+    inputs, labels, params, _ = random_problem((7, 7), 2, convolutions="p2", compiled=False)
+    with pytest.raises(DigitlabError, match=r"'max_pool', gives an infinite number"):
+        Trainer(params, inputs, labels, 4)

@@ -30,6 +30,7 @@ def answering(splits, predicted):
 
 
 @given(st.integers(0, 10**6), st.booleans(), st.sampled_from([2, "10%", "50%"]))
+@pytest.mark.slow
 def test_no_image_is_in_two_splits(sample, tmp_path_factory, seed, with_test, validation):
     generator = np.random.default_rng(seed)
     parts = {"train": generator.integers(0, 60, 120)}
@@ -54,7 +55,7 @@ def test_saving_every_image_twice_changes_no_figure(sample, tmp_path):
         summary = answering(splits, splits.ids % 10).summary()
         figures.append((headline(summary), summary["validation"]["hashes"]))
     assert figures[0] == figures[1]
-    assert "copies of another: 300," in " ".join(dataset.notes)
+    assert "duplicates of another: 300," in " ".join(dataset.notes)
 
 
 def test_a_training_copy_of_a_test_image_gives_way(sample, tmp_path):
@@ -63,7 +64,7 @@ def test_a_training_copy_of_a_test_image_gives_way(sample, tmp_path):
     assert "are not used: 20." in " ".join(dataset.notes)
     assert sum(preprocess(dataset, preprocess_params(FAST)).counts[:2]) == 280
     dataset = source(tmp_path, sample, train=np.arange(300), test=np.arange(300))
-    with pytest.raises(DigitlabError, match="is a copy of a held-out image"):
+    with pytest.raises(DigitlabError, match="is a duplicate of a held-out image"):
         preprocess(dataset, preprocess_params(FAST))
 
 

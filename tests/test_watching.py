@@ -55,6 +55,7 @@ def test_the_curves_show_the_loss_that_is_minimised(splits, kind):
         assert history.losses[-1, column] == pytest.approx(value, rel=1e-4)
 
 
+@pytest.mark.slow
 def test_advice_to_keep_the_best_helps(splits):
     history, text, last = trained(splits, **OVERFITTING)
     assert "turns up" in text
@@ -106,7 +107,6 @@ def test_an_edit_during_training_does_not_claim_its_checkpoint(tmp_path, monkeyp
     assert Checkpoint(tmp_path / "c.npz", train_params(), [], b"").load() is None
 
 
-@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="uses signals")
 def test_a_run_that_is_killed_twice_gives_the_same_bytes(project):
     project.run("digitlab", "recipe", "fast")
@@ -187,7 +187,6 @@ def test_with_a_test_part_a_fold_chooses_the_validation_images(sample):
     assert len({splits.rows[splits.span("test")].tobytes() for splits in every}) == 1
 
 
-@pytest.mark.slow
 def test_summary_pools_the_folds_and_ranks_uneven_classes_by_balance(project, sample, tmp_path):
     write_pictures(tmp_path / "scans", sample, {"0": 60, "1": 20, "2": 20})
     project.run("digitlab", "add", tmp_path / "scans")

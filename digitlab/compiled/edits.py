@@ -1,4 +1,9 @@
-"""What the code of `network/` consists of, and which of its primitives have been edited."""
+"""Noticing an edit to a primitive, which its tuned version would not follow.
+
+A primitive's hash covers its source, and every function and constant that it uses. It leaves out
+tables such as `KINDS`, since adding an entry to one changes no primitive. The key of the cache is
+the same kind of hash, but with the tables.
+"""
 
 import hashlib
 import inspect
@@ -23,14 +28,14 @@ PRIMITIVES = {
     (layers, "activation_forward"): "5c42a99f81c7d4ea",
     (layers, "batch_norm_backward"): "f67f328e1b92cad9",
     (layers, "batch_norm_forward"): "7b82cc74e1de37ca",
-    (layers, "convolution_backward"): "e5cd2da4136cffa0",
-    (layers, "convolution_forward"): "e7cd1c54d37accee",
+    (layers, "convolution_backward"): "0bffeb63b13aff47",
+    (layers, "convolution_forward"): "89ef634b7989345e",
     (layers, "dense_backward"): "f8811f1a6cdb174d",
     (layers, "dense_forward"): "d25c300d22fb14eb",
     (layers, "layer_backward"): "13e2654fd8625db0",
     (layers, "layer_forward"): "2d632fdb0b9f56ae",
-    (layers, "max_pool_backward"): "471f0f3d94bf439d",
-    (layers, "max_pool_forward"): "3b68dd82e1332f04",
+    (layers, "max_pool_backward"): "8e5eeee06d913c70",
+    (layers, "max_pool_forward"): "93122e961be5f9fd",
     (muon, "muon"): "6bf14d82bb0f4ec6",
     (optimizers, "optimize"): "6f6d45dbd89a6575",
 }

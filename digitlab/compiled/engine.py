@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
 from pathlib import Path
+from textwrap import shorten
 from threading import Lock
 from types import FunctionType
 from typing import Any
@@ -145,11 +146,17 @@ def _load(signature: tuple[Any, ...]) -> Any:
     return compiled
 
 
-def _explained(message: Path) -> str:
-    """Numba's message runs to pages. It names the innermost place first."""
-    place = PLACE.search(message.read_text("utf-8"))
-    where = f"line {place[2]} of digitlab/network/{place[1]}" if place else "digitlab/network"
-    return f"Numba cannot compile {where} (its reasons are in {message})"
+def _explained(path: Path) -> str:
+    """Numba's message runs to pages. It names the innermost place first, after the reason."""
+    message = path.read_text("utf-8")
+    place = PLACE.search(message)
+    if not place:
+        return f"Numba cannot compile digitlab/network (its reasons are in {path})"
+    lines = [line.strip() for line in message[: place.start()].splitlines()]
+    reasons = [line for line in lines if line and not line.startswith(("During", "raised from"))]
+    reason = shorten(reasons[-1], 120) if reasons else "it gives no reason"
+    where = f"line {place[2]} of digitlab/network/{place[1]}"
+    return f"Numba cannot compile {where} ({reason}; there is more in {path})"
 
 
 def _compile(signature: tuple[Any, ...]) -> Any:

@@ -63,21 +63,27 @@ def backward(
 ) -> tuple[list[Matrix], Batch]:
     """Return the gradients of the layers from `lowest` up. No weight is moved.
 
-    The second result matters only if `lowest` is `PIXELS`. It is then d loss / d image.
+    Training wants all of them, so `lowest` is usually 0. The report goes one level lower, to
+    `PIXELS`, and the second result is then how the loss would change with each pixel.
     """
     gradients = []
     delta = output_delta.reshape(len(output_delta), 1, 1, -1)
-    for depth in range(len(layers) - 1, max(lowest, 0) - 1, -1):
-        delta, gradient = layer_backward(layers[depth], saved[depth], delta, depth > lowest)
+    depth = len(layers) - 1  # The delta starts at the top layer.
+    while depth >= max(lowest, 0):
+        pass_down = depth > lowest
+        delta, gradient = layer_backward(layers[depth], saved[depth], delta, pass_down)
         gradients.append(gradient)
+        depth -= 1
     gradients.reverse()
     return gradients, delta
 
 
-def update(layer: Layer, gradient: Matrix, optimizer_state: Matrix, step: Step) -> None:
+def update(
+    layer: Layer, gradient: Matrix, optimizer_state: Matrix, settings: Settings, step: Step
+) -> None:
     """Move a layer's weights. The optimiser's state is two matrices of the same shape."""
     mean, square = optimizer_state[0], optimizer_state[1]
-    if step.optimizer == "muon" and min(layer.weights.shape) > SMALL_SIDE:
+    if settings.optimizer == "muon" and min(layer.weights.shape) > SMALL_SIDE:
         muon(layer.weights, gradient, mean, step)
     else:
         optimize(layer.weights, gradient, mean, square, step)
@@ -97,16 +103,18 @@ def learn(
     _, delta = loss(outputs, targets, settings.cross_entropy)
 
     if not settings.article_order:
-        gradients, _ = backward(layers, saved, delta, 0)
+        # The usual way is to get all the gradients first, and then to move all the weights.
+        gradients, _ = backward(layers, saved, delta, lowest=0)
         for depth, layer in enumerate(layers):
             if layer.weights.size:
-                update(layer, gradients[depth], optimizer_states[depth], step)
+                update(layer, gradients[depth], optimizer_states[depth], settings, step)
         return outputs
 
     # The article updates from the top down. So each layer's delta has passed through weights that
     # have already moved, and its gradient is slightly wrong.
     for depth in range(len(layers) - 1, -1, -1):
         if layers[depth].weights.size:
-            gradients, _ = backward(layers, saved, delta, depth)
-            update(layers[depth], gradients[0], optimizer_states[depth], step)
+            gradients, _ = backward(layers, saved, delta, lowest=depth)
+            lowest_gradient = gradients[0]
+            update(layers[depth], lowest_gradient, optimizer_states[depth], settings, step)
     return outputs

@@ -9,6 +9,9 @@ When `pass_down` is false, nobody will look at the first of these. It may then s
 return the delta that it was given.
 
 To add a kind, write the two functions, list them in `KINDS`, and use it in `architecture.py`.
+
+A function that is marked "Primitive" has a faster version in `compiled/`, which gives the same
+results. A kind of your own needs none.
 """
 
 from collections.abc import Callable
@@ -102,16 +105,17 @@ def max_pool_forward(
     layer: Layer, x: Batch, training: bool, generator: Generator
 ) -> tuple[Batch, Batch]:
     """Primitive. Keep the largest number of each block, channel by channel."""
-    return blocks(x, layer.window).max(axis=3), x
+    return blocks(x, layer.window, -np.inf).max(axis=3), x
 
 
 def max_pool_backward(
     layer: Layer, x: Batch, delta: Batch, pass_down: bool
 ) -> tuple[Batch, Matrix]:
     """Primitive. Only a block's largest number reached the output, so it gets the whole delta."""
-    winners = blocks(x, layer.window).argmax(axis=3, keepdims=True)
-    is_winner = winners == np.arange(layer.window**2)[:, None]
-    deltas = is_winner * delta[:, :, :, None]
+    pixels = blocks(x, layer.window, -np.inf)
+    winners = pixels.argmax(axis=3, keepdims=True)
+    deltas = np.zeros(pixels.shape, delta.dtype)
+    np.put_along_axis(deltas, winners, np.expand_dims(delta, 3), axis=3)
     return join_blocks(deltas, x, layer.window), np.zeros_like(layer.weights)
 
 

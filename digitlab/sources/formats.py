@@ -1,4 +1,4 @@
-"""Telling a file's format by its first bytes, and reading it."""
+"""Telling a file's format by its first bytes or its name, and reading it."""
 
 import re
 

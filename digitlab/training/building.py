@@ -66,6 +66,8 @@ def require_fitting_layers(network: Network) -> None:
         ):
             if shape != expected:
                 raise DigitlabError(f"{name} gives {part} of {shape}, where {expected} is due.")
+        if not all(np.isfinite(array).all() for array in (output, delta, gradient)):
+            raise DigitlabError(f"{name} gives an infinite number or a NaN for a blank image.")
         x = output
 
 

@@ -101,10 +101,10 @@ class Trainer:
     ) -> Iterator[Epoch]:
         """Train, and yield each epoch.
 
-        `progress` is called after each chunk of images. `pause` is called so many times in each
-        epoch, and the last time at its end.
+        `progress` is called after each chunk of images, to move a progress bar. `pause` is called
+        `pauses` times in each epoch, the last time at its end, to measure a point of the curves.
         """
-        pause_at = set()
+        pause_at = set()  # These are numbers of images within an epoch.
         for number in range(1, pauses + 1):
             steps = math.ceil(number * self.steps_per_epoch / pauses)
             pause_at.add(min(steps * self.batch_size, len(self.inputs)))
@@ -125,8 +125,10 @@ class Trainer:
         if self.params.stop_below != "none" and self.epochs_done > self.epochs // 2:
             stop_below, chunk_size = self.params.stop_below, 1
 
+        # A chunk ends when it is full, and also wherever a pause is due.
+        borders = sorted(pause_at.union(range(0, len(self.inputs), chunk_size)))
         chunks = []
-        for start, end in pairwise(sorted({*range(0, len(self.inputs), chunk_size), *pause_at})):
+        for start, end in pairwise(borders):
             chunks.append(self._run_chunk(self.order[start:end]))
             self.is_finished = bool(chunks[-1].costs[-1] < stop_below)
             if end in pause_at or self.is_finished:
@@ -198,6 +200,6 @@ class Trainer:
         if not all((np.abs(layer.weights) < DIVERGED).all() for layer in self.network.layers):
             raise DigitlabError(
                 f"training diverged in epoch {self.epochs_done + 1}: the weights grew past "
-                f"{DIVERGED:g}. Lower train.learning_rate from {self.params.learning_rate:g}, "
-                "or set train.init to scaled."
+                f"{DIVERGED:g}. Lower train.learning_rate from {self.params.learning_rate:g}"
+                + ("." if self.params.init == "scaled" else ", or set train.init to scaled.")
             )
