@@ -34,7 +34,7 @@ with stage(), staged(Path("data")) as data, staged(Path("plots")) as plots:
     draw_gallery(results, dataset.as_given, None if count == "all" else count, plots)
     suspects = find_suspects(results, history)
     write_csv(data / "suspects.csv", suspects.table(results))
-    if suspects.can_tell:
-        print(f"{suspects.flagged.sum():,} labels may be wrong. The report shows which.")
+    if suspects.flagged.any():
+        print(f"Labels that may be wrong: {suspects.flagged.sum():,}. The report shows them.")
     write_report(plots, results, suspects, network, dataset, history, params.model_dump())
     warn_of_partly_ignored_folders(Path.cwd())

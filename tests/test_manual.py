@@ -76,7 +76,7 @@ def test_the_tutorials_experiments_give_its_figures(project, test_data):
     figures = {
         "4. Train for too long": ["94.80%", "72.60%", "74.70%"],
         "5. Compare honestly": ["0.732", "0.814", "151", "69", "3.3e-08"],
-        "6. Add convolutions": ["DENSE", "CONV"],
+        "6. Add convolutions": ["97.40%", "99.20%"],
         "7. Read a photo": ["2027"],
     }
     (project.root / "docs").mkdir()
