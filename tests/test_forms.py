@@ -102,7 +102,9 @@ def test_each_form_gives_its_images_and_labels(forms, sample, tmp_path, form):
             assert gaps.min(axis=0).max() <= 1
         else:  # shrunk or binarized
             side, square = ours.shape[1], "-ink-" not in form
-            wanted = theirs if side == 28 else [small(image, side, square) for image in theirs]
+            wanted = (
+                theirs if side == 28 else [small(image, side, square=square) for image in theirs]
+            )
             pairs = zip(ours, wanted, strict=True)
             assert min(np.corrcoef(a.ravel(), b.ravel())[0, 1] for a, b in pairs) > 0.75
 
