@@ -41,6 +41,7 @@ def with_remotes(project, folder):
 def test_the_guide_and_the_tutorial_lose_and_leak_nothing(project, sample, tmp_path, test_picture):
     known = paths_in_git(project)
     origin = with_remotes(project, tmp_path)
+    project.run("git", "commit", "--message", "Add a remote", ".dvc/config")
     scans = project.root / "data/raw/класс 7 b"  # inside the project, where 0.1 deleted them
     write_pictures(scans, sample, CLASSES)
     (project.root / "marks.csv").write_text("name,mark\nAnna,1\n")

@@ -44,6 +44,7 @@ TUNED_MODULES = [
     "products",
 ]
 PLACE = re.compile(r'File "[^"]*network[/\\](\w+\.py)", line (\d+)')
+REASON = re.compile(r"Failed in .*\n\s*(.+)")
 COLOUR = re.compile(r"\x1b\[\d+m")
 NUMBA_SETTINGS = {
     "NUMBA_OPT": "2",  # This is as fast as 3 for our code, and quicker to compile.
@@ -102,7 +103,10 @@ def _compiled_for(arguments: tuple[Any, ...]) -> Callable[..., Matrix] | None:
     if layer_types not in _compiled:
         try:
             if len(layer_types) > 1:
-                raise NotCompiled("A field of Layer holds different types in different layers")
+                raise NotCompiled(
+                    "A field of Layer holds different types in different layers "
+                    "(weights must be a matrix of np.float32)"
+                )
             _compiled[layer_types] = _load(tuple(map(numba.typeof, arguments)))
         except NotCompiled as reason:
             print(f"{reason}, so the network runs as plain Python.", file=sys.stderr)
@@ -152,9 +156,9 @@ def _explained(path: Path) -> str:
     place = PLACE.search(message)
     if not place:
         return f"Numba cannot compile digitlab/network (its reasons are in {path})"
-    lines = [line.strip() for line in message[: place.start()].splitlines()]
-    reasons = [line for line in lines if line and not line.startswith(("During", "raised from"))]
-    reason = shorten(reasons[-1], 120) if reasons else "it gives no reason"
+    # The reason is the line after the last heading that starts with "Failed in".
+    reasons = REASON.findall(message[: place.start()])
+    reason = shorten(reasons[-1], 120) if reasons else "see its message"
     where = f"line {place[2]} of digitlab/network/{place[1]}"
     return f"Numba cannot compile {where} ({reason}; there is more in {path})"
 

@@ -28,7 +28,11 @@ def draw_answers(path: Path, answers: Sequence[tuple[Path, Prediction]]) -> None
     heights = [LINE + GAP + max(tile.height for _, tile in row) for row in rows]
     sheet = Image.new("RGB", (GAP + columns * width, 2 * GAP + LINE + sum(heights)), "#e8e8e8")
     draw, top = ImageDraw.Draw(sheet), 2 * GAP + LINE
-    title = f"The first {MOST_PAGES} pages" if len(tiles) == MOST_PAGES else "Red is not sure."
+    title = (
+        f"The first {MOST_PAGES} pages"
+        if len(tiles) == MOST_PAGES
+        else "Green answers are sure, and red ones are not."
+    )
     draw.text((GAP, GAP), title, "black", font(11))
     for row, height in zip(rows, heights, strict=True):
         for column, (name, tile) in enumerate(row):

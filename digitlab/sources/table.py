@@ -33,6 +33,10 @@ class Table:
     lines: Sequence[int] = ()  # each row's line, in a text file
     class_names: dict[str, list[str]] = field(default_factory=dict)  # for columns of numbers
 
+    def __post_init__(self) -> None:
+        for name, column in self.columns.items():
+            self.columns[name] = np.asarray(column)  # A reader may give plain lists.
+
     def __len__(self) -> int:
         if self.pixels is not None:
             return len(self.pixels)

@@ -29,7 +29,9 @@ CONNECTING = 10  # seconds
 
 @contextmanager
 def connected(scheduler: str | None, jobs: int) -> Iterator[Client]:
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    # Dask logs its own timeouts as it shuts down, which would look like a failure of the search.
+    for name in "distributed", "asyncio":
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     with ExitStack() as stack:
         if not scheduler:
             # They only wait for their processes, so there is nothing to profile or to watch.
