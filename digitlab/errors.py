@@ -3,7 +3,7 @@
 import os
 import signal
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 
@@ -11,10 +11,10 @@ class DigitlabError(Exception):
     """Bad input. The message names the cause and, where there is one, the fix."""
 
 
-def listed(names: Sequence[object], most: int = 8) -> str:
+def listed[T](names: Sequence[T], most: int = 8, spell: Callable[[T], str] = str) -> str:
     """Join the first few names with commas, and say how many more there are."""
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(map(str, names[:most])) + more
+    return ", ".join(map(spell, names[:most])) + more
 
 
 @contextmanager

@@ -211,19 +211,48 @@ def test_an_add_that_fails_changes_nothing(project, sample):
     assert "on no branch" in project.run("digitlab", "add", "scans").stdout
 
 
-@pytest.mark.skipif(
+needs_workers = pytest.mark.skipif(
     sys.platform != "linux" or cpu_count() < 2, reason="needs signals and two workers"
 )
-@pytest.mark.parametrize("victim", ["command", "worker"])
-def test_a_signal_ends_every_process_and_leaves_no_draft(project, sample, tmp_path, victim):
+
+
+def busy_workers(process):
+    """Wait until two workers have loaded OpenCV, and so are reading pictures."""
+    workers = children(process, "--process-name", 2)
+    while not all("cv2" in str(worker.memory_maps()) for worker in workers):
+        time.sleep(0.005)
+    return workers
+
+
+@needs_workers
+@pytest.mark.parametrize(
+    ("ending", "status"), [("terminated", 143), ("Ctrl-C", 130), ("a killed worker", 1)]
+)
+def test_a_signal_ends_every_process_and_leaves_no_draft(project, sample, tmp_path, ending, status):
     write_pictures(tmp_path / "scans", sample, {"a": 500, "b": 500})
     before = state(project)
     with started(project, "add", tmp_path / "scans") as adding:
-        workers = children(adding, "--process-name", 2)
-        adding.terminate() if victim == "command" else workers[0].kill()
+        workers = busy_workers(adding)
+        if ending == "terminated":
+            adding.terminate()
+        elif ending == "Ctrl-C":
+            os.killpg(adding.pid, signal.SIGINT)
+        else:
+            workers[0].kill()
         errors = adding.communicate(timeout=60)[1]
-    assert adding.returncode == (143 if victim == "command" else 1)
+    assert adding.returncode == status
     assert "Traceback" not in errors
-    assert ("was killed" in errors) == (victim == "worker")
+    assert ("was killed" in errors) == (ending == "a killed worker")
     assert not psutil.wait_procs(workers, timeout=5)[1]
     assert state(project) == before
+
+
+@needs_workers
+def test_workers_end_with_a_command_that_is_killed(project, sample, tmp_path):
+    write_pictures(tmp_path / "scans", sample, {"a": 500, "b": 500})
+    with started(project, "add", tmp_path / "scans") as adding:
+        workers = busy_workers(adding)
+        adding.kill()
+        adding.wait()
+        _, left = psutil.wait_procs(workers, timeout=5)
+    assert all(worker.status() == psutil.STATUS_ZOMBIE for worker in left)  # These have ended.

@@ -176,7 +176,7 @@ def describe_duplicates(
         return files[row] if files else f"image {row}"
 
     def examples(rows: Rows) -> str:
-        return listed([f"{name(originals[row])} and {name(row)}" for row in rows], 3)
+        return listed(rows.tolist(), 3, lambda row: f"{name(originals[row])} and {name(row)}")
 
     notes = []
     duplicates = np.flatnonzero(originals != np.arange(len(originals)))

@@ -44,8 +44,9 @@ def find_reading(source: Source) -> Reading:
     readings = [each for each in readings if not _repeats_a_list(each, readings)]
     if given.label and not readings:
         readings = _distinct(candidates)
-    if not all(map(_wastes_a_part, readings)):
-        readings = [each for each in readings if not _wastes_a_part(each)]
+    using_every_part = [each for each in readings if not _wastes_a_part(each)]
+    if using_every_part:
+        readings = using_every_part
     readings = _borne_out(readings, sample)
     if not readings:
         _explain(source, candidates, problems)
@@ -240,10 +241,10 @@ def left_out(source: Source, reading: Reading) -> list[str]:
     unused = np.flatnonzero(~reading.is_used)
     notes = []
     if len(unused):
-        places = [reading.place(row) for row in unused.tolist()]
+        places = listed(unused.tolist(), 4, spell=reading.place)
         notes.append(
             f"These images have no label or lie in no part, so they are left out: "
-            f"{listed(places, 4)}. `digitlab predict` reads them."
+            f"{places}. `digitlab predict` reads them."
         )
     seen = {file.path for file in reading.files + reading.pictures}
     others = [file.path for file in source.files if file.path not in seen]

@@ -24,7 +24,7 @@ async function loadSprites() {
   }
 }
 
-// A canvas, since browsers leave backgrounds out when they print.
+// Returns one picture of a sprite. It is a canvas, since browsers leave backgrounds out when they print.
 function tile(kind, n) {
   const { bitmap, width, height, columns } = sprites[kind];
   const canvas = element("canvas", { className: kind, width, height });
@@ -37,7 +37,7 @@ const evidence = (n) =>
   `Evidence: ${images.evidence[n].toFixed(2)} for ${classes[images.suggested[n]]}, ` +
   `${images.labelEvidence[n].toFixed(2)} for ${classes[images.label[n]]}`;
 
-// A button that opens an image's dialog.
+// Returns a button that opens an image's dialog.
 function imageButton(n, ...content) {
   const node = element("button", { className: "bare", onclick: () => openImage(n), ariaLabel: `Open ${place(n)}` }, ...content);
   node.dataset.image = n;
@@ -45,7 +45,7 @@ function imageButton(n, ...content) {
 }
 
 // In the dialog, the image that a card collides with stands beside it, and needs no link.
-function card(n, isInDialog = false) {
+function card(n, { isInDialog = false } = {}) {
   const [label, predicted] = [images.label[n], images.predicted[n]];
   const lines = [
     line(place(n), "place"),

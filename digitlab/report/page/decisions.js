@@ -53,7 +53,7 @@ const shortId = new RegExp(`.{${data.shortIdLetters}}`, "g");
 const classMembers = data.classMembers.map((text) => new Set(text.match(shortId)));
 const earlierRows = new Map(data.corrections.slice(1).map((row) => [row[0].toLowerCase(), row]));
 
-// Copies of an image may be in several classes, so this names them all.
+// Duplicates of an image may be in several classes, so this names them all.
 function sourceLabel(id) {
   const start = id.slice(0, data.shortIdLetters);
   return JSON.stringify(classes.filter((_, number) => classMembers[number].has(start)).sort());

@@ -9,7 +9,7 @@ function decodeFloats(text) {
   return new Float32Array(bytes.buffer);
 }
 
-// Adds one input's share to the sums of all units, which start at `place` in the output.
+// Adds one input's terms to the sums of all units, which start at `place` in the output.
 function addInput(output, place, units, weights, row, value) {
   if (value === 0) return;
   for (let unit = 0; unit < units; unit++) output[place + unit] += value * weights[row * units + unit];

@@ -41,8 +41,8 @@ function asDrawn() {
   return paintStrokes(context, penWidth());
 }
 
-// Averages each block of the canvas, as the pipeline shrinks an image. In grey, ink becomes 255.
-function shrunk(context) {
+// Averages each block of the canvas, as the pipeline does. In grey, ink becomes 255.
+function downsampled(context) {
   const [height, width, channels] = data.pad.shape;
   const rgba = context.getImageData(0, 0, width * pad.zoom, height * pad.zoom).data;
   const sums = new Float64Array(height * width * channels);
@@ -70,7 +70,7 @@ function asFitted() {
 
   const target = [data.pad.centre[0] * width * pad.zoom, data.pad.centre[1] * height * pad.zoom];
   let [total, x, y] = [1e-9, 0, 0];
-  shrunk(around(target)).forEach((ink, n) => {
+  downsampled(around(target)).forEach((ink, n) => {
     total += ink;
     x += ink * ((n % width) + 0.5) * pad.zoom;
     y += ink * (Math.floor(n / width) + 0.5) * pad.zoom;
@@ -108,7 +108,7 @@ function layerPicture(layer, output, number) {
     return (value < 0 ? [205, 85, 0] : [15, 75, 170]).map((level) => PAPER + Math.abs(value) * (level - PAPER));
   });
   canvas.style.width = `${canvas.width * (width === 1 ? 10 : 2)}px`;
-  const title = width * height === 1 ? plural(channels, "unit") : `${plural(channels, "map")} of ${height} x ${width}`;
+  const title = width * height === 1 ? plural(channels, "unit") : `${plural(channels, "channel")} of ${height} x ${width}`;
   return element("figure", {}, element("figcaption", {}, `Layer ${number}: ${title}`), canvas);
 }
 
@@ -116,7 +116,7 @@ function showPad() {
   const [height, width] = data.pad.shape;
   const { threshold } = data.pad;
   byId("pad-canvas").getContext("2d").drawImage(asDrawn().canvas, 0, 0);
-  pad.pixels = shrunk(asFitted()).map((mean) => (threshold === null ? Math.round(mean) : 255 * (mean >= threshold)));
+  pad.pixels = downsampled(asFitted()).map((mean) => (threshold === null ? Math.round(mean) : 255 * (mean >= threshold)));
   const { outputs, scores } = runNetwork(pad.network, pad.pixels);
   pad.scores = scores;
 

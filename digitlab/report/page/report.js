@@ -2,6 +2,7 @@
 const DEFAULTS = {
   section: "", split: "test", cell: "", class: "all", filter: "", rows: "25", page: "1", find: "", image: "",
 };
+// Each part of the page has the function that draws it, and the keys of the view that it depends on.
 const PARTS = [
   [showConfusion, "split", "cell"], [showGallery, "split", "class"], [showMistakes, "filter", "rows"],
   [showReview, "page"], [showFound, "find"], [showDetail, "image"],
@@ -20,13 +21,16 @@ function show() {
   view = { ...DEFAULTS, ...viewInAddress() };
   if (!data.splits.includes(view.split)) view.split = DEFAULTS.split;
   for (const key of ["split", "class", "filter", "find"]) byId(key).value = view[key];
-  for (const [draw, ...keys] of PARTS) if (keys.some((key) => view[key] !== before[key])) draw(view);
+  for (const [draw, ...keys] of PARTS) {
+    if (keys.some((key) => view[key] !== before[key])) draw(view);
+  }
 }
 
 // Each entry of the history knows how far down the page was, since the browser cannot restore a
 // place on a page that a script has yet to fill.
 const notePlace = () => history.replaceState({ ...history.state, top: scrollY }, "");
 
+// Changes some keys of the view. With "replaceState", Back does not return to the view before.
 function go(changes, method = "pushState") {
   if (Object.entries(changes).every(([key, value]) => view[key] === String(value))) return;
   const differing = Object.entries({ ...view, ...changes }).filter(([key, value]) => String(value) !== DEFAULTS[key]);
@@ -75,7 +79,7 @@ function onDialogClosed() {
 // A decision draws the cards anew, so the one that was chosen is found again by its image.
 const refocus = () => lastOpened?.section?.querySelector(`[data-image="${lastOpened.n}"]`)?.focus({ preventScroll: true });
 
-function turn(by) {
+function turnPage(by) {
   go({ page: pageOf(view) + by });
   byId("suspects").scrollIntoView();
 }
@@ -90,7 +94,7 @@ function listen() {
   byId("matrix").onkeydown = moveInMatrix;
   byId("detail").onclose = onDialogClosed;
   const clicks = {
-    copy: copyMistakes, accept: acceptPage, undo, save, previous: () => turn(-1), next: () => turn(1),
+    copy: copyMistakes, accept: acceptPage, undo, save, previous: () => turnPage(-1), next: () => turnPage(1),
     close: () => byId("detail").close(),
     more: () => go({ rows: 4 * rowsOf(view) }, "replaceState"),
   };

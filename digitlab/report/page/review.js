@@ -108,7 +108,8 @@ function onKey(event, n) {
   if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("select, input")) return;
   const { top, bottom } = event.currentTarget.getBoundingClientRect();
   const covered = byId("review").querySelector(".bar").getBoundingClientRect().bottom;
-  if (/^[rkd]$/i.test(event.key) && ((top + bottom) / 2 < covered || (top + bottom) / 2 > innerHeight)) {
+  const middle = (top + bottom) / 2;
+  if (/^[rkd]$/i.test(event.key) && (middle < covered || middle > innerHeight)) {
     event.stopPropagation(); // The image has been scrolled out of sight, so nothing is decided.
     return;
   }

@@ -15,15 +15,20 @@ function showConfusion({ split, cell }) {
     .filter(({ label, predicted, size }) => size && label !== predicted)
     .sort((a, b) => b.size - a.size);
   let [label, predicted] = cell.split("-").map(Number);
-  if (counts[label]?.[predicted] === undefined) ({ label, predicted } = mistakes[0] ?? { label: 0, predicted: 0 });
+  if (counts[label]?.[predicted] === undefined) {
+    // No cell is chosen, so the commonest mistake is shown.
+    label = mistakes[0]?.label ?? 0;
+    predicted = mistakes[0]?.predicted ?? 0;
+  }
 
   const hadFocus = byId("matrix").contains(document.activeElement);
   const entry = (size, row, column) => {
     const chosen = row === label && column === predicted;
     const properties = { id: `cell-${row}-${column}`, title: pair(row, column), tabIndex: chosen ? 0 : -1 };
-    const node = element("td", { className: row === column ? "right" : size ? "" : "none" },
-      button(size, () => chooseCell(row, column), { ...properties, ariaPressed: chosen }));
-    if (size && row !== column) node.style.background = `rgb(240 130 30 / ${0.1 + (0.6 * size) / mistakes[0].size})`;
+    const node = element("td", {}, button(size, () => chooseCell(row, column), { ...properties, ariaPressed: chosen }));
+    if (row === column) node.className = "right";
+    else if (size === 0) node.className = "none";
+    else node.style.background = `rgb(240 130 30 / ${0.1 + (0.6 * size) / mistakes[0].size})`;
     return node;
   };
   byId("matrix").replaceChildren(
@@ -46,8 +51,9 @@ function showConfusion({ split, cell }) {
 
 function moveInMatrix(event) {
   if (!ARROWS[event.key] || !event.target.id) return;
-  const [row, column] = event.target.id.split("-").slice(1).map((at, axis) => Number(at) + ARROWS[event.key][axis]);
-  byId(`cell-${row}-${column}`)?.focus();
+  const [, row, column] = event.target.id.split("-").map(Number);
+  const [down, across] = ARROWS[event.key];
+  byId(`cell-${row + down}-${column + across}`)?.focus();
   event.preventDefault();
 }
 
@@ -129,11 +135,15 @@ function showDetail({ image }) {
   const why = n < sprites.saliency.count
     ? [tile("saliency", n), element("p", {}, "Blue ink spoke for the answer, and orange for the runner-up.")]
     : [`Only ${count(sprites.saliency.count)} of this page's images have this.`];
-  byId("detail-content").replaceChildren(
-    element("div", { className: "beside" }, part("The image", card(n, true)), part("What decided it", ...why),
-      ...(images.collidesWith[n] >= 0 ? [part("The same input, in another class", card(images.collidesWith[n], true))] : [])),
-    ...(isReviewing() ? [choices(n)] : []),
-    ...(pad.network && n < sprites.input.count ? [element("p", {}, button("Send to the pad", () => sendToPad(n), { id: "send" }))] : []),
-  );
+  const pictures = element("div", { className: "beside" }, part("The image", card(n, { isInDialog: true })), part("What decided it", ...why));
+  if (images.collidesWith[n] >= 0) {
+    pictures.append(part("The same input, in another class", card(images.collidesWith[n], { isInDialog: true })));
+  }
+  const content = byId("detail-content");
+  content.replaceChildren(pictures);
+  if (isReviewing()) content.append(choices(n));
+  if (pad.network && n < sprites.input.count) {
+    content.append(element("p", {}, button("Send to the pad", () => sendToPad(n), { id: "send" })));
+  }
   if (!byId("detail").open) byId("detail").showModal();
 }
