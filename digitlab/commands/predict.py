@@ -219,7 +219,7 @@ def _about(model: Model, path: Path, *, own_test: bool = True) -> str:
         return text
     if own_test:
         text += (
-            f" When it was made, it read {model.test_accuracy:.1%} of its own "
+            f" When it was made, it read {model.test_accuracy:.1%} of its "
             f"{model.test_images:,} test images right."
         )
     if model.classes == list(DIGITS) and model.test_accuracy < WEAK:
