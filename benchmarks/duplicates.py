@@ -19,6 +19,7 @@ COPIES = {
 def found(data, save_copy):
     """Make duplicates of the last test images, which played no part in choosing the limits."""
     folder = scratch()
+    (folder / "source.yaml").write_text('label: "{label}/*"')  # The a and b are no classes.
     for row in range(len(data.ids) - COUNT, len(data.ids)):
         (folder / str(data.labels[row])).mkdir(exist_ok=True)
         picture = Image.fromarray(data.images[row])
