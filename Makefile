@@ -6,7 +6,7 @@ PYTEST = $(RUN) pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 # The pins are complete, so pip need not resolve them. Python compiles what it imports by itself.
 INSTALL = pip install --quiet --disable-pip-version-check --no-deps --no-compile
 # These come first, so that the network compiles on another core while the rest is installed.
-FOR_COMPILING = llvmlite numba numpy platformdirs psutil zc.lockfile
+FOR_COMPILING = cloudpickle joblib llvmlite numba numpy platformdirs psutil
 PINS = uv pip compile pyproject.toml --quiet --universal --python-version $(VERSION) --no-annotate --custom-compile-command "make pins"
 
 .PHONY: result extras test test-slow test-lowest benchmark pins

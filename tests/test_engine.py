@@ -7,6 +7,7 @@ import re
 import shutil
 import subprocess
 import sys
+from importlib.metadata import packages_distributions
 
 import numpy as np
 import pytest
@@ -266,3 +267,15 @@ def test_the_network_imports_only_numpy():
     imports = [node for node in nodes if isinstance(node, ast.Import | ast.ImportFrom)]
     names = {getattr(node, "module", None) or node.names[0].name for node in imports}
     assert {name.split(".")[0] for name in names} - sys.stdlib_module_names == {"numpy", "digitlab"}
+
+
+def test_make_installs_all_that_compiling_needs_first():
+    [early] = re.findall(r"FOR_COMPILING = (.*)", (ROOT / "Makefile").read_text())
+    present = {"digitlab", *early.split()}
+    absent = [name for name, homes in packages_distributions().items() if present.isdisjoint(homes)]
+    script = (
+        f"import runpy, sys; sys.modules.update(dict.fromkeys({absent}))\n"
+        "runpy.run_module('digitlab.compiled', run_name='__main__')"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
