@@ -8,9 +8,6 @@ from contextlib import suppress
 from pathlib import Path
 from threading import Thread
 
-import psutil
-from tqdm import tqdm
-
 from digitlab.errors import DigitlabError
 
 SUFFIXES = {"png", "jpg", "jpeg", "jfif", "gif", "bmp", "tif", "tiff", "webp", "avif", "heic"}
@@ -29,6 +26,7 @@ def is_picture(path: Path | str) -> bool:
 def on_all_cores[T](work: Callable[[bytes], T], contents: Iterable[bytes], count: int) -> list[T]:
     """Apply `work` to each of so many files' contents. Only a few are in memory at a time."""
     from joblib import Parallel, cpu_count, delayed  # slow to import
+    from tqdm import tqdm
 
     pool = Parallel(
         n_jobs=min(cpu_count(), MOST_WORKERS),
@@ -49,6 +47,7 @@ def on_all_cores[T](work: Callable[[bytes], T], contents: Iterable[bytes], count
 def _follow_parent(parent: int) -> None:
     """A worker process leaves Ctrl-C for its parent to report, and ends if that is killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    import psutil  # slow to import
 
     def end_with_parent() -> None:
         with suppress(psutil.NoSuchProcess):
